@@ -1,0 +1,359 @@
+// SPDX-License-Identifier: BSD-3-Clause
+/* libpcap's operations table over the engine in rdma-sniffer/. */
+#include <config.h> /* libpcap's, which decides the layout of its pcap_t */
+
+#include "pcap-rdma.h"
+
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "filter/filter.h"
+#include "sniffer.h"
+#include "util.h"
+
+/* One read gets through this many batches at most: libpcap's "one bufferful". */
+#define BATCHES_A_READ 256
+
+struct pcap_rdma {
+	struct sniffer *sniffer;
+	struct sniffer_batch *batch;
+	struct filter *filter; /* NULL if every packet passes */
+	uint32_t snaplen;
+	uint32_t delivered;
+	uint64_t second; /* the last packet's, in nanoseconds and in seconds */
+	time_t seconds;
+	bool nano;
+	bool nonblock;
+};
+
+static int report(pcap_t *p, const struct sniffer_message *message)
+{
+	snprintf(p->errbuf, PCAP_ERRBUF_SIZE, "%s", message->text);
+	return PCAP_ERROR;
+}
+
+static bool is_broken_off(const pcap_t *p)
+{
+	return __atomic_load_n(&p->break_loop, __ATOMIC_RELAXED);
+}
+
+/* Takes the batch's next packet, and describes it if it passes the filter. */
+static inline const struct sniffer_packet *take(struct pcap_rdma *rdma, struct pcap_pkthdr *header)
+{
+	const struct sniffer_packet *packet = rdma->batch->next++;
+	uint32_t caplen = MIN(packet->caplen, rdma->snaplen);
+	uint32_t fraction;
+
+	if (rdma->filter) {
+		const uint32_t wanted = filter_run(rdma->filter, packet);
+
+		if (!wanted)
+			return NULL;
+		caplen = MIN(caplen, wanted);
+	}
+	if (unlikely(packet->time - rdma->second >= NS_PER_S)) {
+		rdma->seconds = (time_t)(packet->time / NS_PER_S);
+		rdma->second = packet->time - packet->time % NS_PER_S;
+	}
+	fraction = (uint32_t)(packet->time - rdma->second);
+	header->ts.tv_sec = rdma->seconds;
+	header->ts.tv_usec = rdma->nano ? fraction : fraction / (uint32_t)NS_PER_US;
+	header->caplen = caplen;
+	header->len = packet->len;
+	rdma->delivered++;
+	return packet;
+}
+
+static int deliver(pcap_t *p, int limit, pcap_handler callback, u_char *user)
+{
+	struct pcap_rdma *rdma = p->priv;
+	const struct sniffer_batch *batch = rdma->batch;
+	int count = 0;
+
+	while (count < limit && batch->next < batch->end && !is_broken_off(p)) {
+		struct pcap_pkthdr header;
+		const struct sniffer_packet *packet = take(rdma, &header);
+
+		if (packet) {
+			callback(user, &header, packet->data);
+			count++;
+		}
+	}
+	return count;
+}
+
+/* Milliseconds until a read must return, or -1 for never. The first call starts the clock. */
+static int time_left(const pcap_t *p, uint64_t *deadline)
+{
+	const struct pcap_rdma *rdma = p->priv;
+	uint64_t now;
+
+	if (rdma->nonblock || p->opt.timeout < 0)
+		return 0;
+	if (!p->opt.timeout)
+		return -1;
+	now = now_ns(CLOCK_MONOTONIC);
+	if (!*deadline)
+		*deadline = now + (uint64_t)p->opt.timeout * NS_PER_MS;
+	return now < *deadline ? (int)howmany(*deadline - now, NS_PER_MS) : 0;
+}
+
+static __attribute__((noinline)) int read_batches(pcap_t *p, int limit, pcap_handler callback,
+						  u_char *user)
+{
+	struct pcap_rdma *rdma = p->priv;
+	const struct sniffer_batch *batch = rdma->batch;
+	struct sniffer_message message;
+	uint64_t deadline = 0;
+	int count = 0;
+
+	for (uint32_t batches = 1; !is_broken_off(p); batches++) {
+		const bool enough = batches % BATCHES_A_READ == 0;
+		bool more;
+
+		if (batch->next == batch->end && sniffer_borrow(rdma->sniffer, &message))
+			return count ? count : report(p, &message);
+		count += deliver(p, limit - count, callback, user);
+		more = batch->next < batch->end || sniffer_pending(rdma->sniffer);
+		if (count && (!more || enough || count == limit))
+			return count;
+		if (count || (more && !enough) || is_broken_off(p))
+			continue;
+
+		const int timeout = time_left(p, &deadline);
+
+		if (!more && sniffer_wait(rdma->sniffer, timeout))
+			continue;
+		if (!timeout && !is_broken_off(p))
+			return 0;
+	}
+	/* With packets to report, the flag stays set for the next read. */
+	if (count)
+		return count;
+	__atomic_store_n(&p->break_loop, 0, __ATOMIC_RELAXED);
+	return PCAP_ERROR_BREAK;
+}
+
+static int rdma_read(pcap_t *p, int limit, pcap_handler callback, u_char *user)
+{
+	struct pcap_rdma *rdma = p->priv;
+	const struct sniffer_batch *batch = rdma->batch;
+
+	/* pcap_next_ex(), short of the batch's last packet: nothing is borrowed or waited for. */
+	while (callback == pcapint_oneshot && batch->end - batch->next > 1 && !is_broken_off(p)) {
+		const struct oneshot_userdata *result = (const void *)user;
+		const struct sniffer_packet *packet = take(rdma, result->hdr);
+
+		if (packet) {
+			*result->pkt = packet->data;
+			return 1;
+		}
+	}
+	return read_batches(p, PACKET_COUNT_IS_UNLIMITED(limit) ? INT_MAX : limit, callback, user);
+}
+
+static int rdma_setfilter(pcap_t *p, struct bpf_program *program)
+{
+	struct pcap_rdma *rdma = p->priv;
+	const struct filter_link link = { p->linktype == DLT_EN10MB, sniffer_kept(rdma->sniffer) };
+	struct sniffer_message message = { .text = "BPF program is not valid" };
+	struct filter *filter = NULL;
+	uint32_t bytes;
+
+	if (!program || program->bf_len > INT_MAX ||
+	    !bpf_validate(program->bf_insns, (int)program->bf_len))
+		return report(p, &message);
+	if (!filter_takes_all(program, &bytes) || bytes < rdma->snaplen) {
+		filter = filter_create(program, &link, &message);
+		if (!filter)
+			return report(p, &message);
+	}
+	free(rdma->filter);
+	rdma->filter = filter;
+	return 0;
+}
+
+static int rdma_setdirection(pcap_t *p, pcap_direction_t direction)
+{
+	static const enum sniffer_direction directions[] = {
+		[PCAP_D_INOUT] = SNIFFER_BOTH,
+		[PCAP_D_IN] = SNIFFER_IN,
+		[PCAP_D_OUT] = SNIFFER_OUT,
+	};
+	const struct pcap_rdma *rdma = p->priv;
+	struct sniffer_message message;
+
+	if (sniffer_set_direction(rdma->sniffer, directions[direction], &message))
+		return report(p, &message);
+	return 0;
+}
+
+static int rdma_stats(pcap_t *p, struct pcap_stat *stat)
+{
+	const struct pcap_rdma *rdma = p->priv;
+	struct sniffer_stats stats;
+
+	sniffer_stats(rdma->sniffer, &stats);
+	stat->ps_recv = rdma->delivered + (uint32_t)stats.port_packets;
+	/* These stop at the top, since a wrap could read as no loss. */
+	stat->ps_drop = (u_int)MIN(stats.dropped, UINT_MAX);
+	stat->ps_ifdrop = (u_int)MIN(stats.port_dropped, UINT_MAX);
+	return 0;
+}
+
+static int rdma_inject(pcap_t *p, const void *packet _U_, int size _U_)
+{
+	return report(p, &(struct sniffer_message){
+				 .text = "an rdma: capture only watches; send on the port's "
+					 "network interface instead" });
+}
+
+static int rdma_getnonblock(pcap_t *p)
+{
+	const struct pcap_rdma *rdma = p->priv;
+
+	return rdma->nonblock;
+}
+
+static int rdma_setnonblock(pcap_t *p, int nonblock)
+{
+	struct pcap_rdma *rdma = p->priv;
+
+	rdma->nonblock = nonblock;
+	return 0;
+}
+
+static void rdma_breakloop(pcap_t *p)
+{
+	const struct pcap_rdma *rdma = p->priv;
+
+	__atomic_store_n(&p->break_loop, 1, __ATOMIC_SEQ_CST);
+	sniffer_wake(rdma->sniffer);
+}
+
+static void rdma_cleanup(pcap_t *p)
+{
+	struct pcap_rdma *rdma = p->priv;
+
+	sniffer_close(rdma->sniffer);
+	free(rdma->filter);
+	p->fd = -1; /* it was the engine's */
+	pcapint_cleanup_live_common(p);
+}
+
+static enum sniffer_clock clock_of(int tstamp_type)
+{
+	switch (tstamp_type) {
+	case PCAP_TSTAMP_HOST:
+		return SNIFFER_CLOCK_HOST;
+	case PCAP_TSTAMP_ADAPTER:
+		return SNIFFER_CLOCK_ADAPTER;
+	case PCAP_TSTAMP_ADAPTER_UNSYNCED:
+		return SNIFFER_CLOCK_UNSYNCED;
+	default:
+		return SNIFFER_CLOCK_BEST;
+	}
+}
+
+static int rdma_activate(pcap_t *p)
+{
+	static const int errors[] = {
+		[SNIFFER_FAILED] = PCAP_ERROR,
+		[SNIFFER_NO_DEVICE] = PCAP_ERROR_NO_SUCH_DEVICE,
+		[SNIFFER_DENIED] = PCAP_ERROR_PERM_DENIED,
+	};
+	struct pcap_rdma *rdma = p->priv;
+	struct sniffer_message message;
+
+	if (p->opt.rfmon)
+		return PCAP_ERROR_RFMON_NOTSUP;
+	if (p->snapshot <= 0 || p->snapshot > MAXIMUM_SNAPLEN)
+		p->snapshot = MAXIMUM_SNAPLEN;
+
+	const struct sniffer_config config = {
+		.snaplen = (uint32_t)p->snapshot,
+		.min_buffer = p->opt.buffer_size,
+		.clock = clock_of(p->opt.tstamp_type),
+		.immediate = p->opt.immediate,
+	};
+
+	rdma->sniffer = sniffer_open(p->opt.device, &config, &message);
+	report(p, &message);
+	if (!rdma->sniffer)
+		return errors[message.fault];
+	rdma->batch = sniffer_batch(rdma->sniffer);
+	rdma->snaplen = config.snaplen;
+	rdma->nano = p->opt.tstamp_precision == PCAP_TSTAMP_PRECISION_NANO;
+
+	p->linktype = DLT_EN10MB;
+	p->bpf_codegen_flags |= BPF_SPECIAL_VLAN_HANDLING;
+	p->fd = p->selectable_fd = sniffer_fd(rdma->sniffer);
+	p->read_op = rdma_read;
+	p->inject_op = rdma_inject;
+	p->setfilter_op = rdma_setfilter;
+	p->setdirection_op = rdma_setdirection;
+	p->getnonblock_op = rdma_getnonblock;
+	p->setnonblock_op = rdma_setnonblock;
+	p->stats_op = rdma_stats;
+	p->breakloop_op = rdma_breakloop;
+	p->cleanup_op = rdma_cleanup;
+	return message.text[0] ? PCAP_WARNING : 0;
+}
+
+/* libpcap frees these lists. */
+static bool set_list(u_int **list, int *count, const u_int *values, size_t length)
+{
+	*list = calloc(length, sizeof(**list));
+	if (!*list)
+		return false;
+	memcpy(*list, values, length * sizeof(**list));
+	*count = (int)length;
+	return true;
+}
+
+pcap_t *rdmasniff_create(const char *device, char *errbuf, int *is_ours)
+{
+	static const u_int types[] = { PCAP_TSTAMP_HOST, PCAP_TSTAMP_ADAPTER,
+				       PCAP_TSTAMP_ADAPTER_UNSYNCED };
+	static const u_int precisions[] = { PCAP_TSTAMP_PRECISION_MICRO,
+					    PCAP_TSTAMP_PRECISION_NANO };
+	pcap_t *p;
+
+	*is_ours = sniffer_claims(device);
+	p = *is_ours ? PCAP_CREATE_COMMON(errbuf, struct pcap_rdma) : NULL;
+	if (!p)
+		return NULL;
+	p->activate_op = rdma_activate;
+	if (set_list(&p->tstamp_type_list, &p->tstamp_type_count, types, ARRAY_SIZE(types)) &&
+	    set_list(&p->tstamp_precision_list, &p->tstamp_precision_count, precisions,
+		     ARRAY_SIZE(precisions)))
+		return p;
+	snprintf(errbuf, PCAP_ERRBUF_SIZE, "out of memory");
+	pcap_close(p);
+	return NULL;
+}
+
+struct listing {
+	pcap_if_list_t *devices;
+	char *errbuf;
+};
+
+static int add_port(const struct sniffer_port *port, void *user)
+{
+	const struct listing *listing = user;
+	const bpf_u_int32 flags =
+		(port->up ? PCAP_IF_UP : 0) |
+		(port->running ? PCAP_IF_RUNNING | PCAP_IF_CONNECTION_STATUS_CONNECTED
+			       : PCAP_IF_CONNECTION_STATUS_DISCONNECTED);
+
+	return pcapint_add_dev(listing->devices, port->name, flags, port->description,
+			       listing->errbuf)
+		       ? 0
+		       : -1;
+}
+
+int rdmasniff_findalldevs(pcap_if_list_t *devices, char *errbuf)
+{
+	return sniffer_list(add_port, &(struct listing){ devices, errbuf });
+}

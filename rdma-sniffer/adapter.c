@@ -1,0 +1,227 @@
+// SPDX-License-Identifier: BSD-3-Clause
+#include "adapter.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "message.h"
+#include "sysfs.h"
+
+#define NODE_PATH "/dev/infiniband/%s"
+#define USE_A_MIRROR "mirror its switch port to another interface and capture that"
+
+static int check_driver(const struct port *port, struct sniffer_message *message)
+{
+	if (port->family == FAMILY_OTHER)
+		return fail(message, "%s (driver %s) has no sniffer; " USE_A_MIRROR, port->name,
+			    port->driver[0] ? port->driver : "unknown");
+	if (port->infiniband)
+		return fail(message,
+			    "%s is an InfiniBand port, and only Ethernet is captured; "
+			    "use ibdump",
+			    port->name);
+	return 0;
+}
+
+/* libibverbs leaves a device out of its list for three reasons, and reports none of them. */
+static int explain_absence(const struct port *port, struct sniffer_message *message)
+{
+	SYSFS_LIST nodes = sysfs_list("class/infiniband_verbs");
+
+	for (const char *node; (node = sysfs_next(&nodes));) {
+		char device[DEVICE_NAME_SIZE];
+		char path[PATH_MAX];
+		struct stat status;
+
+		sysfs_text(device, sizeof(device), "class/infiniband_verbs/%s/ibdev", node);
+		if (strcmp(device, port->device) != 0)
+			continue;
+		snprintf(path, sizeof(path), NODE_PATH, node);
+		if (stat(path, &status))
+			return fail(message, "%s needs %s: %m; in a container, pass that device in",
+				    port->name, path);
+		return fail(
+			message,
+			"libibverbs has no provider for %s (driver %s); install ibverbs-providers",
+			port->name, port->driver);
+	}
+	return fail(message, "%s has no verbs device; run modprobe ib_uverbs", port->name);
+}
+
+/* When the node will not open, libibverbs goes on to try other names, and loses the reason. */
+static int explain_closed(const struct adapter *adapter, const char *node, int error,
+			  struct sniffer_message *message)
+{
+	char path[PATH_MAX];
+	int fd;
+
+	snprintf(path, sizeof(path), NODE_PATH, node);
+	fd = open(path, O_RDWR | O_CLOEXEC);
+	if (fd >= 0)
+		close(fd);
+	else if (errno == EACCES || errno == EPERM)
+		return fail_as(
+			message, SNIFFER_DENIED,
+			"%s: %s: %s; run as root in the device's network namespace, and check "
+			"that AppArmor or SELinux allows it",
+			adapter->port->name, path, strerror(errno));
+	return adapter_refused(adapter, "open the device", fd < 0 ? errno : error, message);
+}
+
+static struct ibv_device *find_device(struct ibv_device **devices, const struct port *port)
+{
+	for (; devices && *devices; devices++)
+		if (!strcmp(ibv_get_device_name(*devices), port->device))
+			return *devices;
+	return NULL;
+}
+
+static void free_devices(struct ibv_device ***devices)
+{
+	if (*devices)
+		ibv_free_device_list(*devices);
+}
+
+#define DEVICE_LIST __attribute__((cleanup(free_devices))) struct ibv_device **
+
+static int open_context(struct adapter *adapter, struct sniffer_message *message)
+{
+	const struct port *port = adapter->port;
+	DEVICE_LIST devices = ibv_get_device_list(NULL);
+	struct ibv_device *device = find_device(devices, port);
+	int error;
+
+	if (!device)
+		return explain_absence(port, message);
+	adapter->context = ibv_open_device(device);
+	if (!adapter->context)
+		return explain_closed(adapter, device->dev_name, errno, message);
+	error = ibv_query_device_ex(adapter->context, NULL, &adapter->limits);
+	if (error)
+		return adapter_refused(adapter, "query the device", error, message);
+	if (port->family == FAMILY_MLX4 && !port->virtual_function &&
+	    !(adapter->limits.orig_attr.device_cap_flags & IBV_DEVICE_MANAGED_FLOW_STEERING))
+		return fail(message,
+			    "%s has device-managed steering off; put \"options mlx4_core "
+			    "log_num_mgm_entry_size=-1\" in /etc/modprobe.d/mlx4.conf and reload "
+			    "the driver",
+			    port->name);
+	return 0;
+}
+
+bool adapter_can_sniff(const struct port *port)
+{
+	struct adapter adapter = { .port = port };
+	struct sniffer_message unused;
+	bool can;
+
+	if (port->virtual_function || check_driver(port, &unused))
+		return false;
+	if (port->family != FAMILY_MLX4) {
+		DEVICE_LIST devices = ibv_get_device_list(NULL);
+
+		return find_device(devices, port);
+	}
+	can = !open_context(&adapter, &unused) || unused.fault == SNIFFER_DENIED;
+	adapter_close(&adapter);
+	return can;
+}
+
+int adapter_open(struct adapter *adapter, const struct port *port, struct sniffer_message *message)
+{
+	*adapter = (struct adapter){ .port = port };
+	if (check_driver(port, message))
+		return -1;
+	/* Before Linux 5.12 a fork (tcpdump -z) could take the queues' pages from the parent. */
+	if (ibv_is_fork_initialized() == IBV_FORK_DISABLED)
+		ibv_fork_init();
+	if (open_context(adapter, message))
+		return -1;
+	adapter->pd = ibv_alloc_pd(adapter->context);
+	if (!adapter->pd)
+		return adapter_refused(adapter, "allocate a protection domain", errno, message);
+	adapter->channel = ibv_create_comp_channel(adapter->context);
+	if (!adapter->channel || fcntl(adapter->channel->fd, F_SETFL, O_NONBLOCK) ||
+	    fcntl(adapter->context->async_fd, F_SETFL, O_NONBLOCK))
+		return adapter_refused(adapter, "create a completion channel", errno, message);
+	return 0;
+}
+
+void adapter_close(struct adapter *adapter)
+{
+	/* An unplugged adapter refuses to destroy its CQ, which keeps the channel busy. */
+	if (adapter->channel && ibv_destroy_comp_channel(adapter->channel))
+		close(adapter->channel->fd);
+	if (adapter->pd)
+		ibv_dealloc_pd(adapter->pd);
+	if (adapter->context)
+		ibv_close_device(adapter->context);
+}
+
+void adapter_abandon(struct adapter *adapter)
+{
+	if (!adapter->context)
+		return;
+	close(adapter->channel->fd);
+	close(adapter->context->async_fd);
+	close(adapter->context->cmd_fd);
+}
+
+int adapter_refused(const struct adapter *adapter, const char *step, int error,
+		    struct sniffer_message *message)
+{
+	const struct port *port = adapter->port;
+	char parent[DEVICE_NAME_SIZE];
+
+	if (error == EPERM)
+		return fail_as(message, SNIFFER_DENIED,
+			       "%s needs CAP_NET_RAW; run as root, or give the program that "
+			       "capability with setcap",
+			       port->name);
+	if (port->virtual_function && (error == EOPNOTSUPP || error == EINVAL)) {
+		fail(message, "%s is a virtual function, which cannot sniff; ", port->name);
+		if (port_parent(port, parent))
+			message_add(message, "capture on its parent, " SNIFFER_PREFIX "%s", parent);
+		else
+			message_add(message, "capture on the host, on its physical function");
+		return -1;
+	}
+	if (error == EOPNOTSUPP)
+		return fail(message,
+			    "%s has no sniffer in its firmware or driver (cannot %s); update them, "
+			    "or " USE_A_MIRROR,
+			    port->name, step);
+	if (error == EBUSY)
+		return fail(message, "%s is busy (cannot %s); stop any other capture on it",
+			    port->name, step);
+	return fail(message, "%s: cannot %s: %s; see dmesg for the driver's reason", port->name,
+		    step, strerror(error));
+}
+
+int adapter_events(struct adapter *adapter, struct sniffer_message *message)
+{
+	struct ibv_async_event event;
+
+	for (errno = 0; !ibv_get_async_event(adapter->context, &event); errno = 0) {
+		ibv_ack_async_event(&event);
+		if (event.event_type == IBV_EVENT_CQ_ERR)
+			return fail(message,
+				    "%s: its completion queue failed; see dmesg, and start "
+				    "the capture again",
+				    adapter->port->name);
+		if (event.event_type == IBV_EVENT_DEVICE_FATAL) {
+			errno = EIO;
+			break;
+		}
+	}
+	if (errno == EAGAIN)
+		return 0;
+	return fail(
+		message,
+		"%s failed or was removed; see dmesg, and start the capture again when it is back",
+		adapter->port->name);
+}

@@ -1,0 +1,85 @@
+// SPDX-License-Identifier: BSD-3-Clause
+#include "direction.h"
+
+#include <netinet/ether.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "interface.h"
+#include "message.h"
+#include "sysfs.h"
+
+static uint64_t as_number(const uint8_t address[ETH_ALEN])
+{
+	uint32_t head;
+	uint16_t tail;
+
+	memcpy(&head, address, sizeof(head));
+	memcpy(&tail, address + sizeof(head), sizeof(tail));
+	return (uint64_t)head << 16 | tail;
+}
+
+static bool is_own(const struct direction *direction, uint64_t source)
+{
+	for (size_t i = 0; i < direction->count; i++)
+		if (direction->sources[i] == source)
+			return true;
+	return false;
+}
+
+static int add_interface(const char *netdev, void *user)
+{
+	struct direction *direction = user;
+	struct ether_addr address;
+	uint64_t *sources;
+	char text[32];
+
+	sysfs_text(text, sizeof(text), NETDEV_DIR "/address", netdev);
+	if (!ether_aton_r(text, &address) || is_own(direction, as_number(address.ether_addr_octet)))
+		return 0;
+	sources = reallocarray(direction->sources, direction->count + 1, sizeof(*sources));
+	if (!sources)
+		return -1;
+	sources[direction->count++] = as_number(address.ether_addr_octet);
+	direction->sources = sources;
+	return 0;
+}
+
+int direction_set(struct direction *direction, enum sniffer_direction wanted,
+		  const struct port *port, struct sniffer_message *message)
+{
+	if (wanted != SNIFFER_BOTH) {
+		if (port->netdev[0] &&
+		    interface_walk(port->netdev, INTERFACE_UPPER, add_interface, direction))
+			return fail(message, "out of memory");
+		if (!direction->count)
+			return fail(message,
+				    "%s has no interface here, so its address is unknown and its "
+				    "directions look alike; filter with \"ether src ADDRESS\"",
+				    port->name);
+	}
+	direction->wanted = wanted;
+	return 0;
+}
+
+void direction_free(struct direction *direction)
+{
+	free(direction->sources);
+}
+
+void direction_select(const struct direction *direction, struct sniffer_batch *batch)
+{
+	struct sniffer_packet *kept = batch->next;
+
+	if (direction->wanted == SNIFFER_BOTH)
+		return;
+	for (const struct sniffer_packet *packet = batch->next; packet < batch->end; packet++) {
+		const uint8_t *source = packet->data + offsetof(struct ether_header, ether_shost);
+		const bool sent =
+			packet->caplen >= ETH_HLEN && is_own(direction, as_number(source));
+
+		if (sent == (direction->wanted == SNIFFER_OUT))
+			*kept++ = *packet;
+	}
+	batch->end = kept;
+}

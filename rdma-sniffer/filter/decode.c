@@ -1,0 +1,234 @@
+// SPDX-License-Identifier: BSD-3-Clause
+/* From a BPF program to steps. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "filter/simplify.h"
+#include "filter/step.h"
+#include "message.h"
+
+/* What Linux offers at negative offsets. <linux/filter.h> clashes with <pcap/bpf.h>. */
+#define ANCILLARY 0xfffff000U
+#define ANCILLARY_PACKET_TYPE (ANCILLARY + 4)
+#define ANCILLARY_TAG (ANCILLARY + 44)
+#define ANCILLARY_TAG_PRESENT (ANCILLARY + 48)
+
+#define MAX_INSTRUCTIONS 65536U
+
+/* bpf_validate() passes codes that no interpreter runs. */
+static bool is_instruction(uint16_t code)
+{
+	const bool sized = BPF_SIZE(code) != (BPF_H | BPF_B);
+
+	if (code > UINT8_MAX)
+		return false;
+	switch (BPF_CLASS(code)) {
+	case BPF_LD:
+		if (BPF_MODE(code) == BPF_ABS || BPF_MODE(code) == BPF_IND)
+			return sized;
+		return !BPF_SIZE(code) && BPF_MODE(code) != BPF_MSH;
+	case BPF_LDX:
+		return reads_packet(code) ? code == (BPF_LDX | BPF_B | BPF_MSH) : !BPF_SIZE(code);
+	case BPF_ALU:
+		return code != (BPF_ALU | BPF_NEG | BPF_X);
+	case BPF_JMP:
+		return code != (BPF_JMP | BPF_JA | BPF_X);
+	case BPF_RET:
+		return code == (BPF_RET | BPF_K) || code == (BPF_RET | BPF_A);
+	case BPF_MISC:
+		return code == (BPF_MISC | BPF_TAX) || code == (BPF_MISC | BPF_TXA);
+	default:
+		return code == BPF_ST || code == BPF_STX;
+	}
+}
+
+/* Answers what the program asks of the kernel, or refuses. */
+static int resolve(struct bpf_insn *insn, bool tagged, struct sniffer_message *message)
+{
+	if (!is_instruction(insn->code))
+		return fail(message, "the filter has an unknown instruction, 0x%x", insn->code);
+	if (!reads_packet(insn->code) || BPF_MODE(insn->code) != BPF_ABS || insn->k <= INT32_MAX)
+		return 0;
+	if (insn->k == ANCILLARY_TAG_PRESENT)
+		*insn = (struct bpf_insn)BPF_STMT(BPF_LD | BPF_IMM, tagged);
+	else if (insn->k == ANCILLARY_TAG)
+		*insn = (struct bpf_insn)BPF_STMT(tagged ? LOAD_TAG : BPF_LD | BPF_IMM, 0);
+	else if (insn->k == ANCILLARY_PACKET_TYPE)
+		return fail(message, "an RDMA port cannot filter on inbound or outbound; use "
+				     "tcpdump's -Q in or -Q out, or filter on the source address");
+	else
+		return fail(message,
+			    "the filter asks for something that only the kernel knows, such "
+			    "as ifindex; leave that out on an RDMA port");
+	return 0;
+}
+
+struct decoder {
+	const struct bpf_insn *program;
+	struct step *steps;
+	uint32_t shift; /* TAG_SIZE for frames with a tag */
+};
+
+/* Follows forward jumps to the instruction that does something. */
+static uint32_t landing(const struct decoder *decoder, uint32_t pc)
+{
+	const struct bpf_insn *insn = &decoder->program[pc];
+
+	if (insn->code != (BPF_JMP | BPF_JA) || (int32_t)insn->k < 0)
+		return pc;
+	/* Steps are decoded last to first, so this one already points at the end of its chain. */
+	return (uint32_t)(decoder->steps[pc].yes - decoder->steps);
+}
+
+static const struct step *step_at(const struct decoder *decoder, uint32_t pc)
+{
+	return &decoder->steps[landing(decoder, pc)];
+}
+
+/* Makes the instruction at pc the step's test if it is one, or else its only successor. */
+static void decode_test(const struct decoder *decoder, struct step *step, uint32_t pc)
+{
+	const struct bpf_insn *insn = &decoder->program[pc];
+	const uint32_t k = insn->k;
+
+	if (BPF_CLASS(insn->code) != BPF_JMP || BPF_OP(insn->code) == BPF_JA ||
+	    BPF_SRC(insn->code) == BPF_X) {
+		step->yes = &decoder->steps[pc];
+		return;
+	}
+	step->yes = step_at(decoder, pc + 1 + insn->jt);
+	step->no = step_at(decoder, pc + 1 + insn->jf);
+	step->bits = BPF_OP(insn->code) == BPF_JSET ? k : UINT32_MAX;
+	step->low = BPF_OP(insn->code) == BPF_JSET ? 1 : k + (BPF_OP(insn->code) == BPF_JGT);
+	step->span = BPF_OP(insn->code) == BPF_JEQ ? 0 : UINT32_MAX - step->low;
+	if (BPF_OP(insn->code) == BPF_JGT && k == UINT32_MAX)
+		step->yes = step->no;
+}
+
+/* A field is read as the word that ends with it, so it cannot end early or straddle the tag. */
+static bool is_field(const struct decoder *decoder, const struct bpf_insn *insn)
+{
+	const uint64_t end = (uint64_t)insn->k + load_size(insn->code);
+
+	if (!reads_packet(insn->code) || end < sizeof(uint32_t) || end > INT32_MAX)
+		return false;
+	return !decoder->shift || insn->k >= TAG_OFFSET ||
+	       (end <= TAG_OFFSET && BPF_MODE(insn->code) != BPF_IND);
+}
+
+static void decode_field(const struct decoder *decoder, struct step *step, uint32_t pc)
+{
+	const struct bpf_insn *insn = &decoder->program[pc];
+	const uint32_t size = load_size(insn->code);
+	uint32_t next = landing(decoder, pc + 1);
+
+	step->k = insn->k + size + (insn->k >= TAG_OFFSET ? decoder->shift : 0);
+	step->mask = UINT32_MAX >> (32 - 8 * size);
+	step->operation = BPF_MODE(insn->code) == BPF_MSH   ? OP_HEADER_SIZE
+			  : BPF_MODE(insn->code) == BPF_IND ? OP_FIELD_X
+							    : OP_FIELD;
+	if (insn->code == LOAD_TAG)
+		*step = (struct step){ OP_FIELD, .k = TAG_OFFSET + TAG_SIZE, .mask = UINT16_MAX };
+	if (step->operation != OP_HEADER_SIZE &&
+	    decoder->program[next].code == (BPF_ALU | BPF_AND | BPF_K)) {
+		step->mask &= decoder->program[next].k;
+		next = landing(decoder, next + 1);
+	}
+	decode_test(decoder, step, next);
+}
+
+static void decode_step(const struct decoder *decoder, uint32_t pc)
+{
+	const struct bpf_insn *insn = &decoder->program[pc];
+	struct step *step = &decoder->steps[pc];
+
+	*step = (struct step){ .operation = OP_OTHER, .code = insn->code, .k = insn->k };
+	if (insn->code == (BPF_RET | BPF_K)) {
+		step->operation = OP_RETURN;
+	} else if (insn->code == (BPF_JMP | BPF_JA)) {
+		step->operation = OP_NONE;
+		step->yes = (int32_t)insn->k < 0 ? &decoder->steps[pc + 1 + insn->k]
+						 : step_at(decoder, pc + 1 + insn->k);
+	} else if (BPF_CLASS(insn->code) == BPF_JMP && BPF_SRC(insn->code) == BPF_X) {
+		step->yes = step_at(decoder, pc + 1 + insn->jt);
+		step->no = step_at(decoder, pc + 1 + insn->jf);
+	} else if (BPF_CLASS(insn->code) == BPF_JMP) {
+		step->operation = OP_NONE;
+		decode_test(decoder, step, pc);
+	} else if (insn->code == LOAD_TAG || is_field(decoder, insn)) {
+		decode_field(decoder, step, pc);
+	} else if (BPF_CLASS(insn->code) != BPF_RET) {
+		decode_test(decoder, step, landing(decoder, pc + 1));
+	}
+}
+
+static int check_reach(uint64_t reach, uint32_t kept, struct sniffer_message *message)
+{
+	if (kept == UINT32_MAX || reach <= kept)
+		return 0;
+	fail(message, "the filter reads past the %u bytes that are kept of each packet; ", kept);
+	if (reach < UINT16_MAX)
+		message_add(message, "raise the snapshot length with -s %u", (uint32_t)reach);
+	else
+		message_add(message, "capture whole packets with -s 0");
+	return -1;
+}
+
+static const struct step *decode(const struct bpf_program *original, struct step *steps,
+				 bool tagged, uint32_t kept, struct sniffer_message *message)
+{
+	const uint32_t length = original->bf_len;
+	struct bpf_insn *program = calloc(length, sizeof(*program));
+	const struct decoder decoder = { program, steps, tagged ? TAG_SIZE : 0 };
+	const struct step *first = NULL;
+	uint64_t reach;
+
+	fail(message, "out of memory");
+	if (!program)
+		return NULL;
+	memcpy(program, original->bf_insns, length * sizeof(*program));
+	for (uint32_t pc = 0; pc < length; pc++)
+		if (resolve(&program[pc], tagged, message))
+			goto free;
+	if (simplify(program, length, &reach) || check_reach(reach + decoder.shift, kept, message))
+		goto free;
+	for (uint32_t pc = length; pc--;)
+		decode_step(&decoder, pc);
+	first = step_at(&decoder, 0);
+free:
+	free(program);
+	return first;
+}
+
+struct filter *filter_create(const struct bpf_program *program, const struct filter_link *link,
+			     struct sniffer_message *message)
+{
+	const uint32_t length = program->bf_len;
+	struct filter *filter;
+
+	if (length > MAX_INSTRUCTIONS) {
+		fail(message, "the filter has %u instructions, and the limit is %u; shorten it",
+		     length, MAX_INSTRUCTIONS);
+		return NULL;
+	}
+	filter = calloc(1, sizeof(*filter) + 2 * (size_t)length * sizeof(struct step));
+	if (!filter) {
+		fail(message, "out of memory");
+		return NULL;
+	}
+	/* The tagged form goes first: it reaches further, so the -s that it suggests suits both. */
+	if (link->ethernet)
+		filter->tagged = decode(program, filter->steps + length, true, link->kept, message);
+	if (filter->tagged || !link->ethernet)
+		filter->untagged = decode(program, filter->steps, false, link->kept, message);
+	if (filter->untagged)
+		return filter;
+	free(filter);
+	return NULL;
+}
+
+bool filter_takes_all(const struct bpf_program *program, uint32_t *bytes)
+{
+	*bytes = program->bf_insns[0].k;
+	return program->bf_insns[0].code == (BPF_RET | BPF_K) && *bytes;
+}

@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * Running a BPF program as a live Linux interface would. There the kernel moves a frame's outer
+ * VLAN tag aside before the filter runs. Here the frame stays as it is, and the program is decoded
+ * twice: once for frames without a tag, and once to step over one.
+ */
+#ifndef FILTER_FILTER_H
+#define FILTER_FILTER_H
+
+#include <pcap/pcap.h>
+
+#include "sniffer.h"
+
+struct filter;
+
+struct filter_link {
+	bool ethernet;
+	uint32_t kept; /* as sniffer_kept() */
+};
+
+/* The program has passed bpf_validate(). Free the result with free(). */
+struct filter *filter_create(const struct bpf_program *program, const struct filter_link *link,
+			     struct sniffer_message *message);
+
+/* Whether it is the empty expression, and if so, how many bytes of each packet it asks for. */
+bool filter_takes_all(const struct bpf_program *program, uint32_t *bytes);
+
+/* How many bytes of the packet to keep; 0 rejects it. */
+uint32_t filter_run(const struct filter *filter, const struct sniffer_packet *packet);
+
+#endif

@@ -1,0 +1,15 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#ifndef FILTER_SIMPLIFY_H
+#define FILTER_SIMPLIFY_H
+
+#include <pcap/pcap.h>
+
+/*
+ * Rewrites a program in place: folds what is constant, and turns what is dead into `ja 0`. libpcap
+ * compiles `vlan` into arithmetic on offsets, all of which is constant once the tag is known.
+ *
+ * Sets `reach` to the most bytes that it can read of a packet. Returns -1 if memory runs out.
+ */
+int simplify(struct bpf_insn *program, uint32_t length, uint64_t *reach);
+
+#endif

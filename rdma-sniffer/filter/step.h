@@ -1,0 +1,104 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* A decoded program. Each step is an operation and then a test, so most do several instructions. */
+#ifndef FILTER_STEP_H
+#define FILTER_STEP_H
+
+#include <net/ethernet.h>
+
+#include "filter/filter.h"
+
+#define TAG_OFFSET 12U /* after the two addresses */
+#define TAG_SIZE 4U
+
+enum operation {
+	OP_NONE,
+	OP_FIELD,	/* A = the 32 bits that end at k, masked */
+	OP_FIELD_X,	/* the same, at X + k */
+	OP_HEADER_SIZE, /* X = 4 * the low half of the byte that ends at k */
+	OP_RETURN,	/* k */
+	OP_OTHER,	/* the instruction, as it stands */
+};
+
+struct step {
+	enum operation operation;
+	uint32_t k;
+	uint32_t mask;
+	/* The test is (A & bits) - low <= span, which covers each comparison with a constant. */
+	uint32_t bits;
+	uint32_t low;
+	uint32_t span;
+	const struct step *yes;
+	const struct step *no;
+	uint16_t code; /* of OP_OTHER */
+};
+
+struct filter {
+	const struct step *untagged;
+	const struct step *tagged; /* NULL on links without VLANs */
+	struct step steps[];
+};
+
+/* An instruction of our own: A = the 16 bits of the tag that follow its type. */
+#define LOAD_TAG (BPF_MISC | 0x40)
+
+static inline uint32_t load_size(uint16_t code)
+{
+	return BPF_SIZE(code) == BPF_W ? 4 : BPF_SIZE(code) == BPF_H ? 2 : 1;
+}
+
+static inline bool reads_packet(uint16_t code)
+{
+	return (BPF_CLASS(code) == BPF_LD || BPF_CLASS(code) == BPF_LDX) &&
+	       (BPF_MODE(code) == BPF_ABS || BPF_MODE(code) == BPF_IND ||
+		BPF_MODE(code) == BPF_MSH);
+}
+
+/* An ALU instruction's result. The operand of a division is not 0. */
+static inline uint32_t calculate(uint16_t code, uint32_t a, uint32_t operand)
+{
+	switch (BPF_OP(code)) {
+	case BPF_ADD:
+		return a + operand;
+	case BPF_SUB:
+		return a - operand;
+	case BPF_MUL:
+		return a * operand;
+	case BPF_DIV:
+		return a / operand;
+	case BPF_MOD:
+		return a % operand;
+	case BPF_AND:
+		return a & operand;
+	case BPF_OR:
+		return a | operand;
+	case BPF_XOR:
+		return a ^ operand;
+	case BPF_LSH:
+		return operand < 32 ? a << operand : 0;
+	case BPF_RSH:
+		return operand < 32 ? a >> operand : 0;
+	default:
+		return 0U - a;
+	}
+}
+
+static inline bool divides(uint16_t code)
+{
+	return BPF_CLASS(code) == BPF_ALU && (BPF_OP(code) == BPF_DIV || BPF_OP(code) == BPF_MOD);
+}
+
+static inline bool compare(uint16_t code, uint32_t a, uint32_t operand)
+{
+	switch (BPF_OP(code)) {
+	case BPF_JEQ:
+		return a == operand;
+	case BPF_JGT:
+		return a > operand;
+	case BPF_JGE:
+		return a >= operand;
+	default:
+		return a & operand;
+	}
+}
+
+#endif

@@ -1,0 +1,54 @@
+// SPDX-License-Identifier: BSD-3-Clause
+/* Which ports there are, and which names are ours. */
+#include <stdio.h>
+#include <string.h>
+#include <strings.h>
+
+#include "adapter.h"
+#include "environment.h"
+#include "sysfs.h"
+
+struct visitor {
+	int (*visit)(const struct sniffer_port *port, void *user);
+	void *user;
+};
+
+static int offer(const struct port *port, void *user)
+{
+	const struct visitor *visitor = user;
+	struct port_state state;
+	char description[96];
+
+	if (!adapter_can_sniff(port))
+		return 0;
+	state = port_state(port);
+	snprintf(description, sizeof(description), "RDMA port%s%s, %s, %s%s",
+		 port->netdev[0] ? " of " : "", port->netdev,
+		 port->infiniband ? "InfiniBand" : "Ethernet",
+		 state.running ? state.rate : "no link", state.running ? " Gb/s" : "");
+	return visitor->visit(
+		&(struct sniffer_port){ port->name, description, state.up, state.running },
+		visitor->user);
+}
+
+int sniffer_list(int (*visit)(const struct sniffer_port *port, void *user), void *user)
+{
+	struct visitor visitor = { visit, user };
+	struct sniffer_message unused;
+
+	return environment_check(&unused) ? 0 : port_each(offer, &visitor);
+}
+
+bool sniffer_claims(const char *name)
+{
+	const size_t length = strcspn(name, ":,+/");
+	struct sniffer_message unused;
+
+	if (!strncasecmp(name, SNIFFER_PREFIX, strlen(SNIFFER_PREFIX)))
+		return true;
+	if (!length || length >= DEVICE_NAME_SIZE || name[0] == '.' || !strcmp(name, "any") ||
+	    if_nametoindex(name))
+		return false;
+	return !environment_check(&unused) &&
+	       sysfs_exists("class/infiniband/%.*s", (int)length, name);
+}

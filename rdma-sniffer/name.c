@@ -1,0 +1,158 @@
+// SPDX-License-Identifier: BSD-3-Clause
+#include "name.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#include "message.h"
+
+#define MAX_NAME 1024
+#define MAX_BUFFER (UINT64_C(1) << 40)
+
+static char *trim(char *text)
+{
+	char *end = text + strlen(text);
+
+	while (end > text && isspace((unsigned char)end[-1]))
+		*--end = '\0';
+	while (isspace((unsigned char)*text))
+		text++;
+	return text;
+}
+
+/* Unlike strtoull() alone, takes no sign. Too many digits give UINT64_MAX, and none give 0. */
+static uint64_t read_number(const char *text, const char **rest)
+{
+	char *end;
+	uint64_t number;
+
+	*rest = text;
+	if (!isdigit((unsigned char)*text))
+		return 0;
+	number = strtoull(text, &end, 10);
+	*rest = end;
+	return number;
+}
+
+static int parse_buffer(const char *value, struct name *name, struct sniffer_message *message)
+{
+	static const char *const units[][3] = {
+		{ "", "B", "bytes" },
+		{ "K", "KB", "KiB" },
+		{ "M", "MB", "MiB" },
+		{ "G", "GB", "GiB" },
+	};
+	const char *unit;
+	const uint64_t number = read_number(value, &unit);
+
+	unit += strspn(unit, " ");
+	for (size_t power = 0; number && power < ARRAY_SIZE(units); power++)
+		for (size_t i = 0; i < ARRAY_SIZE(units[0]); i++)
+			if (!strcasecmp(unit, units[power][i]) &&
+			    number <= MAX_BUFFER >> 10 * power) {
+				name->buffer = number << 10 * power;
+				return 0;
+			}
+	return fail(message,
+		    "buffer=%.40s is not a size up to 1024G; write a whole number with K, M or G, "
+		    "as in buffer=512M",
+		    value);
+}
+
+static int parse_ring(const char *value, struct name *name, struct sniffer_message *message)
+{
+	static const char *const rings[] = {
+		[RING_VERBS] = "verbs",
+		[RING_DIRECT] = "direct",
+		[RING_STRIDING] = "striding",
+	};
+
+	for (enum ring_kind kind = RING_VERBS; kind < ARRAY_SIZE(rings); kind++)
+		if (!strcasecmp(value, rings[kind])) {
+			name->ring = kind;
+			return 0;
+		}
+	fail(message, "ring=%.40s is not a ring; choose from", value);
+	for (enum ring_kind kind = RING_VERBS; kind < ARRAY_SIZE(rings); kind++)
+		message_add(message, "%s %s", kind == RING_VERBS ? "" : ",", rings[kind]);
+	return -1;
+}
+
+static const struct option {
+	const char *key;
+	const char *usage;
+	int (*parse)(const char *value, struct name *name, struct sniffer_message *message);
+} options[] = {
+	{ "buffer", "buffer=SIZE", parse_buffer },
+	{ "ring", "ring=NAME", parse_ring },
+};
+
+static int parse_option(char *text, struct name *name, uint32_t *seen,
+			struct sniffer_message *message)
+{
+	const char *key = trim(strsep(&text, "="));
+
+	for (size_t i = 0; i < ARRAY_SIZE(options); i++) {
+		if (strcasecmp(key, options[i].key) != 0)
+			continue;
+		if (*seen & 1U << i)
+			return fail(message, "the option %s is given twice; keep one", key);
+		*seen |= 1U << i;
+		return options[i].parse(text ? trim(text) : "", name, message);
+	}
+	fail(message, "\"%.40s\" is not an option of an rdma: name; choose from", key);
+	for (size_t i = 0; i < ARRAY_SIZE(options); i++)
+		message_add(message, "%s %s", i ? "," : "", options[i].usage);
+	return -1;
+}
+
+static int parse_port(char *text, struct port_name *port, struct sniffer_message *message)
+{
+	/* "mlx5_0/1" is how rdma(8) prints a port. */
+	const char *device = trim(strsep(&text, ":/"));
+	const char *rest = "";
+	const uint64_t number = text ? read_number(trim(text), &rest) : 0;
+
+	if (!*device || strlen(device) >= sizeof(port->device) || !strcmp(device, ".") ||
+	    !strcmp(device, ".."))
+		return fail_as(message, SNIFFER_NO_DEVICE,
+			       "\"%.70s\" is not a device name; write one as in rdma:mlx5_0, "
+			       "or list them with tcpdump -D",
+			       device);
+	if (text && (*rest || !number || number > UINT8_MAX))
+		return fail_as(message, SNIFFER_NO_DEVICE,
+			       "\"%.40s\" is not a port number; ports count from 1, as in "
+			       "rdma:%s:1, and options follow a comma",
+			       text, device);
+	memcpy(port->device, device, strlen(device) + 1);
+	port->number = (uint32_t)number;
+	return 0;
+}
+
+int name_parse(const char *text, struct name *name, struct sniffer_message *message)
+{
+	char copy[MAX_NAME + 1];
+	char *rest = copy;
+	char *ports;
+	uint32_t seen = 0;
+
+	*name = (struct name){ 0 };
+	if (!strncasecmp(text, SNIFFER_PREFIX, strlen(SNIFFER_PREFIX)))
+		text += strlen(SNIFFER_PREFIX);
+	if (!memccpy(copy, text, '\0', sizeof(copy)))
+		return fail(message, "the name is longer than %d characters; shorten it", MAX_NAME);
+	ports = strsep(&rest, ",");
+	if (strchr(ports, '+'))
+		return fail(message, "one capture takes one port; open each port by itself");
+	if (parse_port(ports, &name->port, message))
+		return -1;
+	while (rest) {
+		char *option = trim(strsep(&rest, ","));
+
+		if (*option && parse_option(option, name, &seen, message))
+			return -1;
+	}
+	return 0;
+}

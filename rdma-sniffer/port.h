@@ -1,0 +1,50 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Finding RDMA ports. This reads sysfs alone, so it also finds those that verbs cannot open. */
+#ifndef PORT_H
+#define PORT_H
+
+#include <net/if.h>
+
+#include "name.h"
+
+#define PORT_DIR "class/infiniband/%s/ports/%u"
+#define DEVICE_DIR "class/infiniband/%s"
+
+enum family {
+	FAMILY_OTHER, /* has no sniffer */
+	FAMILY_MLX4,
+	FAMILY_MLX5,
+	FAMILY_BNXT,
+};
+
+struct port {
+	char name[DEVICE_NAME_SIZE + 16]; /* "rdma:mlx4_0:2" */
+	char device[DEVICE_NAME_SIZE];
+	uint32_t number;
+	enum family family;
+	char driver[32];      /* of the bus device; empty for software RDMA */
+	const char *discards; /* the ethtool statistic that counts the port's own, or NULL */
+	bool infiniband;
+	bool virtual_function;
+	char netdev[IFNAMSIZ]; /* empty if there is none in this network namespace */
+};
+
+struct port_state {
+	bool up;
+	bool running;
+	char rate[16]; /* in Gb/s */
+};
+
+/* Visits every port until a visit returns non-zero, and returns that. */
+int port_each(int (*visit)(const struct port *port, void *user), void *user);
+
+/* The port that a name means: a device's own, or the one beneath an interface. */
+int port_find(const struct port_name *name, struct port *port, struct sniffer_message *message);
+
+/* These ask the firmware, so they are not part of finding a port. */
+struct port_state port_state(const struct port *port);
+
+/* The RDMA device of a virtual function's parent. A guest has none. */
+bool port_parent(const struct port *port, char parent[DEVICE_NAME_SIZE]);
+
+#endif

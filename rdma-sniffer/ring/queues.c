@@ -1,0 +1,138 @@
+// SPDX-License-Identifier: BSD-3-Clause
+#include "ring/queues.h"
+
+#include <errno.h>
+#include <sys/mman.h>
+
+#include "util.h"
+
+#define HUGE_PAGE (2 * MIB)
+#define MIN_SLOTS 32U
+#define DEFAULT_BYTES (16384U * (MAX_FRAME + CACHE_LINE))
+
+static size_t ring_bytes(const struct ring *ring)
+{
+	return (size_t)ring->slots * ring->stride;
+}
+
+void queues_measure_plain(struct ring *ring, uint32_t slot_bytes, struct ring_limits *limits)
+{
+	const struct ibv_device_attr *device = &ring->adapter->limits.orig_attr;
+
+	ring->slot_bytes = slot_bytes;
+	/* The spare line spreads the packets' headers over all the cache's sets. */
+	ring->stride = slot_bytes + CACHE_LINE;
+	*limits = (struct ring_limits){
+		.min_slots = MIN_SLOTS,
+		.default_slots = DEFAULT_BYTES / ring->stride,
+		.max_slots = MIN((uint32_t)MIN(device->max_qp_wr, device->max_cqe), MAX_SLOTS),
+	};
+}
+
+int queues_map(struct ring *ring)
+{
+	const size_t bytes = roundup(ring_bytes(ring), HUGE_PAGE);
+	uint8_t *area = mmap(NULL, bytes + HUGE_PAGE, PROT_READ | PROT_WRITE,
+			     MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	size_t before;
+
+	ring->step = "register the ring's memory";
+	if (area == MAP_FAILED)
+		return errno;
+	before = -(uintptr_t)area % HUGE_PAGE;
+	ring->memory = area + before;
+	if (before)
+		munmap(area, before);
+	munmap(ring->memory + bytes, HUGE_PAGE - before);
+	/* Transparent huge pages are a wish. The reserved pool belongs to virtual machines. */
+	madvise(ring->memory, bytes, MADV_HUGEPAGE);
+	/* A core file gets no copy of other programs' traffic. */
+	if (madvise(ring->memory, bytes, MADV_DONTFORK) ||
+	    madvise(ring->memory, bytes, MADV_DONTDUMP))
+		return errno;
+	ring->mr = ibv_reg_mr(ring->adapter->pd, ring->memory, ring_bytes(ring),
+			      IBV_ACCESS_LOCAL_WRITE);
+	if (ring->mr)
+		return 0;
+	/* Here EPERM means a locked-memory limit of 0. */
+	return errno == EPERM ? ENOMEM : last_error();
+}
+
+int queues_create_cq(struct ring *ring, uint32_t entries)
+{
+	const struct adapter *adapter = ring->adapter;
+	/* Raw stamps: asking for the wall clock can lose a completion, or change its format. */
+	struct ibv_cq_init_attr_ex stamped = {
+		.cqe = entries,
+		.channel = adapter->channel,
+		.wc_flags = IBV_WC_EX_WITH_BYTE_LEN | IBV_WC_EX_WITH_COMPLETION_TIMESTAMP,
+		.comp_mask = IBV_CQ_INIT_ATTR_MASK_FLAGS,
+		.flags = IBV_CREATE_CQ_ATTR_SINGLE_THREADED,
+	};
+
+	ring->step = "create a completion queue";
+	if (ring->stamps) {
+		ring->cq_ex = ibv_create_cq_ex(adapter->context, &stamped);
+		ring->cq = ibv_cq_ex_to_cq(ring->cq_ex);
+	} else {
+		ring->cq = ibv_create_cq(adapter->context, (int)entries, NULL, adapter->channel, 0);
+	}
+	return ring->cq ? 0 : last_error();
+}
+
+int queues_create_qp(struct ring *ring, uint32_t segments)
+{
+	struct ibv_qp_init_attr attributes = {
+		.send_cq = ring->cq,
+		.recv_cq = ring->cq,
+		.cap = { .max_recv_wr = ring->slots, .max_recv_sge = segments },
+		.qp_type = IBV_QPT_RAW_PACKET,
+	};
+
+	ring->step = "create a queue pair";
+	ring->qp = ibv_create_qp(ring->adapter->pd, &attributes);
+	return ring->qp ? 0 : last_error();
+}
+
+int queues_stop_qp(struct ring *ring)
+{
+	struct ibv_qp_attr reset = { .qp_state = IBV_QPS_RESET };
+
+	return ring->qp->state == IBV_QPS_RESET ? 0 : ibv_modify_qp(ring->qp, &reset, IBV_QP_STATE);
+}
+
+/* It goes no further than ready-to-receive, so it cannot send. */
+int queues_ready_qp(struct ring *ring)
+{
+	struct ibv_qp_attr init = {
+		.qp_state = IBV_QPS_INIT,
+		.port_num = (uint8_t)ring->adapter->port->number,
+	};
+	struct ibv_qp_attr ready = { .qp_state = IBV_QPS_RTR };
+	const int error = ibv_modify_qp(ring->qp, &init, IBV_QP_STATE | IBV_QP_PORT);
+
+	return error ? error : ibv_modify_qp(ring->qp, &ready, IBV_QP_STATE);
+}
+
+bool queues_take_event(struct ring *ring)
+{
+	struct ibv_cq *cq;
+	void *unused;
+
+	if (ibv_get_cq_event(ring->adapter->channel, &cq, &unused))
+		return false;
+	ibv_ack_cq_events(cq, 1);
+	return true;
+}
+
+void queues_destroy(struct ring *ring)
+{
+	if (ring->cq)
+		ibv_destroy_cq(ring->cq);
+	if (ring->null_mr)
+		ibv_dereg_mr(ring->null_mr);
+	if (ring->mr)
+		ibv_dereg_mr(ring->mr);
+	if (ring->memory)
+		munmap(ring->memory, roundup(ring_bytes(ring), HUGE_PAGE));
+}

@@ -1,0 +1,122 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * The engine's whole interface. It starts no thread, installs no signal handler, prints nothing
+ * and never exits. One thread at a time reads a sniffer; sniffer_wake() and sniffer_stats() may
+ * also come from another thread or a signal handler.
+ *
+ * A function that takes a message returns -1 or NULL on failure, and says why in it.
+ */
+#ifndef SNIFFER_H
+#define SNIFFER_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define SNIFFER_PREFIX "rdma:"
+
+enum sniffer_fault {
+	SNIFFER_FAILED,
+	SNIFFER_NO_DEVICE,
+	SNIFFER_DENIED,
+};
+
+/* One line, no longer than libpcap's error buffer: an error, or after a success, any warnings. */
+struct sniffer_message {
+	enum sniffer_fault fault;
+	char text[256];
+};
+
+/* Listing */
+
+struct sniffer_port {
+	const char *name; /* as sniffer_open() takes it */
+	const char *description;
+	bool up;      /* enabled */
+	bool running; /* has a link */
+};
+
+/* Visits each port that can be captured, until a visit returns non-zero, and returns that. */
+int sniffer_list(int (*visit)(const struct sniffer_port *port, void *user), void *user);
+
+/* Whether a device name is for this engine. Never loads a verbs provider or opens a device. */
+bool sniffer_claims(const char *name);
+
+/* Opening */
+
+enum sniffer_clock {
+	SNIFFER_CLOCK_BEST,	/* the adapter's if it can be read, or else the host's */
+	SNIFFER_CLOCK_HOST,	/* when the batch was borrowed */
+	SNIFFER_CLOCK_ADAPTER,	/* the adapter's stamp, mapped onto the system clock */
+	SNIFFER_CLOCK_UNSYNCED, /* the adapter's stamp, on the adapter's own clock */
+};
+
+struct sniffer_config {
+	uint32_t snaplen;    /* bytes wanted of each packet; 1 asks for statistics alone */
+	uint64_t min_buffer; /* bytes; only ever raises the ring above its default */
+	enum sniffer_clock clock;
+	bool immediate; /* signal each packet at once, at the price of more interrupts */
+};
+
+struct sniffer;
+
+struct sniffer *sniffer_open(const char *text, const struct sniffer_config *config,
+			     struct sniffer_message *message);
+void sniffer_close(struct sniffer *sniffer);
+
+/* How many bytes of each packet reach memory, or UINT32_MAX if all do. */
+uint32_t sniffer_kept(const struct sniffer *sniffer);
+
+enum sniffer_direction {
+	SNIFFER_BOTH,
+	SNIFFER_IN,
+	SNIFFER_OUT,
+};
+
+int sniffer_set_direction(struct sniffer *sniffer, enum sniffer_direction direction,
+			  struct sniffer_message *message);
+
+/* Reading */
+
+#define SNIFFER_BATCH 64
+
+struct sniffer_packet {
+	const uint8_t *data; /* in the ring */
+	uint32_t caplen;     /* bytes at data, which may exceed the snapshot length */
+	uint32_t len;	     /* bytes on the wire */
+	uint64_t time;	     /* nanoseconds since 1970 */
+};
+
+/* The borrowed packets that are still unread. The reader advances `next`. */
+struct sniffer_batch {
+	struct sniffer_packet *next;
+	struct sniffer_packet *end;
+};
+
+/* The sniffer's one batch. It lasts as long as the sniffer, and is empty in a forked child. */
+struct sniffer_batch *sniffer_batch(struct sniffer *sniffer);
+
+/* Gives the batch back and refills it, possibly with nothing. Never blocks. */
+int sniffer_borrow(struct sniffer *sniffer, struct sniffer_message *message);
+
+/* Whether there is more to borrow. If not, the descriptor stays unreadable until there is. */
+bool sniffer_pending(struct sniffer *sniffer);
+
+/* Waits for packets, a wake, a signal or the timeout (-1: none). Returns sniffer_pending(). */
+bool sniffer_wait(struct sniffer *sniffer, int timeout_ms);
+void sniffer_wake(struct sniffer *sniffer);
+
+/* Readable whenever packets wait, borrowed or not, and after the adapter has failed. */
+int sniffer_fd(const struct sniffer *sniffer);
+
+/* Statistics, all since the open */
+
+struct sniffer_stats {
+	uint64_t dropped;      /* an upper bound; 0 means that the ring lost nothing */
+	uint64_t port_dropped; /* the port's own discards */
+	uint64_t port_packets; /* both directions; counted for a snapshot length of 1 only */
+};
+
+void sniffer_stats(struct sniffer *sniffer, struct sniffer_stats *stats);
+
+#endif

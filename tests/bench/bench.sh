@@ -1,0 +1,79 @@
+#!/bin/bash
+# SPDX-License-Identifier: BSD-3-Clause
+# bench.sh [SECTION...]: prints the tables of doc/performance.md. Run it through `make bench`.
+set -eu -o pipefail
+export LC_ALL=C
+build=${BUILD:?run this through make bench}
+work=$(mktemp -d "${BENCH_DIR:-/var/tmp}/bench-XXXXXX")
+trap 'rm -rf "$work"' EXIT
+chmod 777 "$work"
+
+ours() {
+	LD_LIBRARY_PATH=$build/lib "$@"
+}
+
+peer() {
+	LD_LIBRARY_PATH=$build/tests/bench/peer "$@"
+}
+
+ratio() {
+	awk "BEGIN { printf \"%.1f\", $1 / $2 }"
+}
+
+heading() {
+	printf '\n| %s |\n|' "${1//;/ | }"
+	sed 's/[^;]*/---|/g; s/;//g' <<<"$1"
+}
+
+# row LABEL OUR-ARGUMENTS... [-- PEER'S ARGUMENTS...]: one row for each packet size.
+row() {
+	local label=$1 size us them bare
+	local -a arguments=()
+
+	shift
+	while [ $# != 0 ] && [ "$1" != -- ]; do
+		arguments+=("$1")
+		shift
+	done
+	if [ $# = 0 ]; then set -- "${arguments[@]}"; else shift; fi
+	for size in ${sizes:-64 1100 4170}; do
+		us=$(ours "$build/tests/bench/reader" -l "$size" "${arguments[@]}")
+		them=$(peer "$build/tests/bench/reader" -l "$size" "$@")
+		bare=$(ours "$build/tests/bench/reader" -l "$size" -r bare -b "${burst:-120}")
+		echo "| $label | ${size/#0/mixed} | $us | $them | $(ratio "$them" "$us") | $bare |"
+	done
+}
+
+section_reading() {
+	heading 'Reading;Bytes;Ours, ns;libpcap, ns;Times faster;Bare loop, ns'
+	sizes='64 1100 4170 0' row pcap_dispatch
+	sizes='64 1100 4170 0' row pcap_next_ex -r next_ex
+	row 'udp port 4791' -f 'udp port 4791'
+	row 'udp port 4791, tagged' -t -f 'udp port 4791' -- -t -f 'vlan and udp port 4791'
+	row ring=verbs -i mlx5_0,ring=verbs --
+	row ring=striding -i mlx5_0,ring=striding --
+	sizes=1100 row 'mlx4' -d mlx4_0,passive -i mlx4_0
+	sizes=4170 row 'snapshot length 128' -s 128
+	burst=8000 row 'after a stall of 8,000 packets' -b 8000 --
+}
+
+# burst LIBRARY NAME: how many of a million packets wait for a reader that was stopped.
+burst() {
+	"$1" "$build/tests/bench/stalled" "$2"
+}
+
+section_bursts() {
+	heading 'Of 1,000,000 packets of 1,100 bytes;Kept;Reported as dropped;Idle, % of a core;Open, ms'
+	echo "| libpcap's module | $(burst peer mlx5_0) |"
+	for name in mlx5_0 mlx5_0,ring=verbs mlx5_0,ring=striding mlx5_0,ring=striding,buffer=1G; do
+		echo "| rdma:$name | $(burst ours "rdma:$name") |"
+	done
+}
+
+echo "Emulated adapter; $(sed -n 's/^model name.*: //p' /proc/cpuinfo | head -n 1)," \
+	"family $(sed -n 's/^cpu family.*: //p' /proc/cpuinfo | head -n 1);" \
+	"libpcap $(cat "$build/libpcap/VERSION")"
+[ $# != 0 ] || set -- reading bursts
+for section; do
+	"section_$section"
+done

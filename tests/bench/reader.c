@@ -1,0 +1,188 @@
+// SPDX-License-Identifier: BSD-3-Clause
+/*
+ * Prints a reader's nanoseconds a packet. The emulated adapter fills the ring on the same thread,
+ * between timed stretches, and the reader never finds it empty, so it never sleeps.
+ * LD_LIBRARY_PATH chooses whose libpcap is measured.
+ */
+#include <err.h>
+#include <getopt.h>
+#include <pcap/pcap.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "bare.h"
+#include "emulator.h"
+#include "util.h"
+
+#define ROUNDS 15
+#define PACKETS_A_ROUND 40000U
+#define ALWAYS_WAITING 4
+
+struct run {
+	const char *spec;
+	const char *name;
+	const char *how;
+	const char *filter;
+	uint32_t size; /* 0 for a mix */
+	uint32_t burst;
+	uint32_t snaplen;
+	bool tagged;
+
+	struct emu_device *device;
+	pcap_t *pcap;
+	struct bare *bare;
+	struct seen seen;
+};
+
+static void on_packet(u_char *user, const struct pcap_pkthdr *header, const u_char *data)
+{
+	(void)header;
+	see_packet((void *)user, data);
+}
+
+static void read_dispatch(struct run *run)
+{
+	pcap_dispatch(run->pcap, (int)run->burst, on_packet, (u_char *)&run->seen);
+}
+
+static void read_next_ex(struct run *run)
+{
+	struct pcap_pkthdr *header;
+	const u_char *data;
+
+	for (uint32_t i = run->burst; i && pcap_next_ex(run->pcap, &header, &data) == 1; i--)
+		see_packet(&run->seen, data);
+}
+
+static void read_bare(struct run *run)
+{
+	bare_read(run->bare, run->burst, &run->seen);
+}
+
+static void read_nothing(struct run *run)
+{
+	(void)run;
+}
+
+static void fill(const struct run *run, uint32_t count)
+{
+	static const uint32_t mix[] = { 4170, 4170, 66, 1100, 62, 4170, 330, 66, 2122, 4170, 78 };
+	static uint32_t turn;
+
+	if (run->size)
+		emu_generate(run->device, count, run->size, run->tagged);
+	for (uint32_t i = 0; !run->size && i < count; i++)
+		emu_generate(run->device, 1, mix[turn++ % ARRAY_SIZE(mix)], run->tagged);
+}
+
+static int by_size(const void *a, const void *b)
+{
+	return (*(const double *)a > *(const double *)b) -
+	       (*(const double *)a < *(const double *)b);
+}
+
+/* The median round's time, which leaves out the rounds that the scheduler disturbed. */
+static double measure(struct run *run, void (*read)(struct run *))
+{
+	const uint32_t bursts = howmany(PACKETS_A_ROUND, run->burst);
+	double rounds[ROUNDS];
+
+	for (size_t round = 0; round < ROUNDS; round++) {
+		uint64_t total = 0;
+
+		for (uint32_t i = 0; i < bursts; i++) {
+			uint64_t began;
+
+			if (read != read_nothing)
+				fill(run, run->burst);
+			began = now_ns(CLOCK_MONOTONIC);
+			read(run);
+			total += now_ns(CLOCK_MONOTONIC) - began;
+		}
+		rounds[round] = (double)total / bursts / run->burst;
+	}
+	if (read != read_nothing && (run->seen.count != (uint64_t)ROUNDS * bursts * run->burst ||
+				     run->seen.last_psn != ((run->seen.count - 1) & 0xffffff)))
+		errx(1, "%s missed packets", run->name);
+	qsort(rounds, ROUNDS, sizeof(*rounds), by_size);
+	return rounds[ROUNDS / 2];
+}
+
+static void open_pcap(struct run *run)
+{
+	char error[PCAP_ERRBUF_SIZE];
+	struct bpf_program program;
+
+	run->pcap = pcap_open_live(run->name, (int)run->snaplen, 0, 0, error);
+	if (!run->pcap)
+		errx(1, "%s", error);
+	if (!run->filter)
+		return;
+	if (pcap_compile(run->pcap, &program, run->filter, 1, PCAP_NETMASK_UNKNOWN) ||
+	    pcap_setfilter(run->pcap, &program))
+		errx(1, "%s", pcap_geterr(run->pcap));
+	pcap_freecode(&program);
+}
+
+static void parse(struct run *run, int argc, char **argv)
+{
+	for (int option; (option = getopt(argc, argv, "d:i:r:f:l:b:s:t")) != -1;) {
+		const uint32_t number = optarg ? (uint32_t)strtoul(optarg, NULL, 10) : 0;
+
+		switch (option) {
+		case 'd':
+			run->spec = optarg;
+			break;
+		case 'i':
+			run->name = optarg;
+			break;
+		case 'r':
+			run->how = optarg;
+			break;
+		case 'f':
+			run->filter = optarg;
+			break;
+		case 'l':
+			run->size = number;
+			break;
+		case 'b':
+			run->burst = number;
+			break;
+		case 's':
+			run->snaplen = number;
+			break;
+		case 't':
+			run->tagged = true;
+			break;
+		default:
+			errx(2, "usage: reader [-d SPEC] [-i NAME] [-r dispatch|next_ex|bare] "
+				"[-f FILTER] [-l LENGTH] [-b BURST] [-s SNAPLEN] [-t]");
+		}
+	}
+}
+
+int main(int argc, char **argv)
+{
+	/* libpcap's own module has 128 slots. */
+	static struct run run = {
+		.spec = "mlx5_0,passive", .name = "mlx5_0", .how = "dispatch", .burst = 120
+	};
+	void (*read)(struct run *);
+
+	parse(&run, argc, argv);
+	read = !strcmp(run.how, "bare")	     ? read_bare
+	       : !strcmp(run.how, "next_ex") ? read_next_ex
+					     : read_dispatch;
+	emu_host_create();
+	run.device = emu_add(run.spec);
+	run.seen.offset = EMU_PSN_OFFSET + (run.tagged ? 4 : 0);
+	if (read == read_bare)
+		run.bare = bare_open(run.name);
+	else
+		open_pcap(&run);
+	fill(&run, ALWAYS_WAITING);
+	printf("%.1f\n", measure(&run, read) - measure(&run, read_nothing));
+	/* No pcap_close(): libpcap's module would deregister memory under its live QP. */
+	return 0;
+}

@@ -1,0 +1,66 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * Emulated ConnectX adapters, beneath the real libibverbs, libmlx5 and libmlx4. A program gets them
+ * by linking this library, or through `emulate`. README.md lists the words of a device's spec.
+ *
+ * What hardware or the kernel would punish ends the process, with the reason on standard error.
+ */
+#ifndef EMULATOR_H
+#define EMULATOR_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#pragma GCC visibility push(default)
+
+/* Makes a sysfs tree, points SYSFS_PATH at it, and removes it when this process exits. */
+void emu_host_create(void);
+struct emu_device *emu_add(const char *spec);
+
+/* Paths are relative to the tree. */
+void emu_write(const char *path, const char *format, ...) __attribute__((format(printf, 2, 3)));
+void emu_add_interface(const char *name, const char *address);
+void emu_stack(const char *upper, const char *lower);
+
+/* Traffic crosses the device's first port, or the one that `port=` names. */
+void emu_send(struct emu_device *device, const void *frame, uint32_t length);
+void emu_replay(struct emu_device *device, const char *path);
+
+/* RoCE v2 WRITE packets. Each has the next PSN, and ends with that PSN's low byte. */
+void emu_generate(struct emu_device *device, uint64_t count, uint32_t length, bool tagged);
+#define EMU_PSN_OFFSET 51U /* in an untagged frame */
+#define EMU_MIN_FRAME 60U
+
+/* The next packet fails with a syndrome that stops its queue. */
+void emu_stop_queue(struct emu_device *device);
+void emu_set_link(struct emu_device *device, bool up);
+void emu_unplug(struct emu_device *device);
+
+/* Another application's packets find no buffer. */
+void emu_foreign_drops(struct emu_device *device, uint32_t count);
+
+/* What this process has done to the device. */
+struct emu_census {
+	uint32_t commands;
+	uint32_t contexts; /* opened so far */
+	uint32_t queues;   /* receive queues created so far */
+	uint32_t objects;  /* alive now, contexts included */
+	uint32_t flows;	   /* alive now */
+	uint32_t clock_reads;
+	uint32_t events;
+	uint32_t moderation_us; /* of the newest CQ */
+	uint32_t segments;	/* that a work request of the newest queue has room for */
+	bool striding;		/* the newest queue */
+	uint64_t registered;	/* bytes of the newest region */
+	uint64_t pinned;	/* bytes now, queues included */
+	uint64_t written;	/* bytes of packets, so far */
+	uint64_t dropped;	/* for want of a buffer */
+};
+
+struct emu_census emu_census(struct emu_device *device);
+bool emu_in_ring(struct emu_device *device, const void *pointer);
+
+#pragma GCC visibility pop
+
+#endif

@@ -1,0 +1,248 @@
+// SPDX-License-Identifier: BSD-3-Clause
+/* The system calls through which libibverbs and the engine reach the kernel. */
+#undef _FORTIFY_SOURCE
+#include <dlfcn.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <infiniband/verbs.h>
+#include <linux/ethtool.h>
+#include <linux/netlink.h>
+#include <linux/sockios.h>
+#include <net/if.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "device.h"
+
+#define PUBLIC __attribute__((visibility("default")))
+#define MAX_FDS 4096
+#define NODE_PREFIX "/dev/infiniband/"
+#define COUNTER_LIFESPAN_NS (10 * NS_PER_MS)
+
+/* The function that this library hides. */
+#define REAL(name)                                                                                 \
+	__extension__({                                                                            \
+		static void *_Atomic real;                                                         \
+		if (!real)                                                                         \
+			real = dlsym(RTLD_NEXT, #name);                                            \
+		(__typeof__(name) *)real;                                                          \
+	})
+
+static struct {
+	struct context *_Atomic context;
+	struct emu_device *_Atomic counter;
+} descriptors[MAX_FDS];
+
+static struct context *context_of(int fd)
+{
+	return fd >= 0 && fd < MAX_FDS ? descriptors[fd].context : NULL;
+}
+
+static int refuse(int error)
+{
+	errno = error;
+	return -1;
+}
+
+static struct emu_device *device_at(const char *path)
+{
+	char name[64];
+
+	if (strncmp(path, NODE_PREFIX, strlen(NODE_PREFIX)) != 0 ||
+	    !host_read(name, sizeof(name), "class/infiniband_verbs/%s/ibdev",
+		       path + strlen(NODE_PREFIX)))
+		return NULL;
+	return device_named(name);
+}
+
+static struct emu_device *counter_at(const char *path)
+{
+	const char *tail = strstr(path, "/class/infiniband/");
+	char name[64];
+
+	if (!tail || !strstr(tail, "/out_of_buffer") ||
+	    sscanf(tail, "/class/infiniband/%63[^/]", name) != 1)
+		return NULL;
+	return device_named(name);
+}
+
+static void lock(void)
+{
+	pthread_mutex_lock(&emu_lock);
+}
+
+static void unlock(void)
+{
+	pthread_mutex_unlock(&emu_lock);
+}
+
+__attribute__((constructor)) static void survive_forks(void)
+{
+	pthread_atfork(lock, unlock, unlock);
+}
+
+/* Without netlink, libibverbs reads sysfs. */
+PUBLIC int socket(int domain, int type, int protocol)
+{
+	if (domain == AF_NETLINK && protocol == NETLINK_RDMA)
+		return refuse(EPROTONOSUPPORT);
+	return REAL(socket)(domain, type, protocol);
+}
+
+PUBLIC int stat(const char *file, struct stat *buf)
+{
+	const struct emu_device *device = device_at(file);
+
+	if (device && device_word(device, "no-node"))
+		return refuse(ENOENT);
+	return REAL(stat)(device ? "/dev/null" : file, buf);
+}
+
+/* /dev/null refuses ioctl(), so libibverbs sends each command with write(). */
+PUBLIC int open(const char *file, int oflag, ...)
+{
+	struct emu_device *device = device_at(file);
+	struct emu_device *counter = counter_at(file);
+	va_list arguments;
+	int fd;
+
+	if (device && device_word(device, "locked-node"))
+		return refuse(EACCES);
+	va_start(arguments, oflag);
+	fd = REAL(open)(device ? "/dev/null" : file, oflag, va_arg(arguments, mode_t));
+	va_end(arguments);
+	if (fd < 0 || (!device && !counter))
+		return fd;
+	REQUIRE(fd < MAX_FDS, "too many descriptors");
+	lock();
+	descriptors[fd].counter = counter;
+	descriptors[fd].context = device ? context_open(device) : NULL;
+	unlock();
+	return fd;
+}
+
+PUBLIC int close(int fd)
+{
+	struct context *context = context_of(fd);
+
+	if (fd >= 0 && fd < MAX_FDS) {
+		descriptors[fd].context = NULL;
+		descriptors[fd].counter = NULL;
+	}
+	if (context) {
+		lock();
+		context_close(context);
+		unlock();
+	}
+	return REAL(close)(fd);
+}
+
+PUBLIC ssize_t write(int fd, const void *buf, size_t n)
+{
+	struct context *context = context_of(fd);
+	int error;
+
+	if (!context)
+		return REAL(write)(fd, buf, n);
+	lock();
+	error = uverbs_command(context, buf);
+	unlock();
+	return error ? refuse(error) : (ssize_t)n;
+}
+
+/* As the kernel's update_hw_stats(): an answer is repeated for its lifespan. */
+PUBLIC ssize_t pread(int fd, void *buf, size_t nbytes, off_t offset)
+{
+	struct emu_device *device = fd >= 0 && fd < MAX_FDS ? descriptors[fd].counter : NULL;
+	int length;
+
+	if (!device)
+		return REAL(pread)(fd, buf, nbytes, offset);
+	lock();
+	if (now_ns(CLOCK_MONOTONIC) > device->cached_at + COUNTER_LIFESPAN_NS) {
+		device->cached_out_of_buffer = device->out_of_buffer;
+		device->cached_at = now_ns(CLOCK_MONOTONIC);
+	}
+	length = device->unplugged ? refuse(ENODEV)
+				   : snprintf(buf, nbytes, "%u\n", device->cached_out_of_buffer);
+	unlock();
+	return length;
+}
+
+PUBLIC void *mmap(void *addr, size_t len, int prot, int flags, int fd, off_t offset)
+{
+	const struct context *context = context_of(fd);
+	int page;
+
+	if (!context)
+		return REAL(mmap)(addr, len, prot, flags, fd, offset);
+	page = context->device->model->page_at(offset);
+	REQUIRE(page >= 0 && len == PAGE, "no page at offset %jd", (intmax_t)offset);
+	return REAL(mmap)(addr, len, prot, flags, context->pages, page * (off_t)PAGE);
+}
+
+/* An emulated interface has two statistics, of which the second is in a file. */
+static int ethtool(const char *line, void *command)
+{
+	struct ethtool_gstrings *names = command;
+	struct ethtool_stats *values = command;
+
+	if (names->cmd == ETHTOOL_GSTRINGS && names->string_set == ETH_SS_STATS) {
+		names->len = 2;
+		memset(names->data, 0, (size_t)2 * ETH_GSTRING_LEN);
+		memcpy(names->data, "rx_packets", strlen("rx_packets"));
+		memcpy(names->data + ETH_GSTRING_LEN, line, strcspn(line, " "));
+		return 0;
+	}
+	if (values->cmd != ETHTOOL_GSTATS)
+		return refuse(EOPNOTSUPP);
+	values->n_stats = 2;
+	values->data[0] = now_ns(CLOCK_MONOTONIC);
+	values->data[1] = strtoull(strchr(line, ' '), NULL, 10);
+	return 0;
+}
+
+PUBLIC int ioctl(int fd, unsigned long request, ...)
+{
+	struct ifreq *interface;
+	va_list arguments;
+	char line[64];
+
+	va_start(arguments, request);
+	interface = va_arg(arguments, void *);
+	va_end(arguments);
+	if (request == SIOCETHTOOL &&
+	    host_read(line, sizeof(line), "emulator/ethtool/%s", interface->ifr_name))
+		return ethtool(line, interface->ifr_data);
+	return REAL(ioctl)(fd, request, interface);
+}
+
+static int read_clock(struct ibv_context *verbs, struct ibv_values_ex *values)
+{
+	int error;
+
+	lock();
+	clock_refresh(context_of(verbs->cmd_fd));
+	error = context_of(verbs->cmd_fd)->read_clock(verbs, values);
+	unlock();
+	return error;
+}
+
+/* A load from the clock's page cannot be trapped, so the page is written just before each read. */
+PUBLIC struct ibv_context *ibv_open_device(struct ibv_device *device)
+{
+	struct ibv_context *verbs = REAL(ibv_open_device)(device);
+
+	if (verbs && context_of(verbs->cmd_fd)) {
+		context_of(verbs->cmd_fd)->read_clock = verbs_get_ctx(verbs)->query_rt_values;
+		verbs_get_ctx(verbs)->query_rt_values = read_clock;
+	}
+	return verbs;
+}

@@ -1,0 +1,219 @@
+// SPDX-License-Identifier: BSD-3-Clause
+/* What happens on the wire: frames, link changes and failures, called for or scripted in a spec. */
+#include <byteswap.h>
+#include <errno.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "device.h"
+
+#define POLL_US 200
+#define MAX_LENGTH 65536U
+#define PACKETS_A_TURN 32 /* then commands get the lock, and events are raised */
+
+void emu_send(struct emu_device *device, const void *frame, uint32_t length)
+{
+	pthread_mutex_lock(&emu_lock);
+	receive(device, frame, length);
+	raise_events(device);
+	pthread_mutex_unlock(&emu_lock);
+}
+
+static void put(uint8_t *place, uint32_t value, uint32_t size)
+{
+	for (; size; value >>= 8)
+		place[--size] = (uint8_t)value;
+}
+
+static void make_frame(uint8_t *frame, uint32_t length, bool tagged)
+{
+	static const uint8_t addresses[] = { 2, 0, 0, 0, 0, 1, 2, 0, 0, 0, 0xff, 2 };
+	static const uint8_t tag[] = { 0x81, 0x00, 0x60, 100 };
+	static const uint8_t headers[] = {
+		0x08, 0x00, /* IPv4 */
+		0x45, 0x6a, 0,	  0,	0, 0, 0x40, 0,	  64, 17,
+		0,    0,    10,	  0,	0, 2, 10,   0,	  0,  1, /* UDP */
+		0xc0, 0x01, 0x12, 0xb7, 0, 0, 0,    0,		 /* port 4791 */
+		0x07, 0x00, 0xff, 0xff, 0, 0, 0,    0x21,	 /* WRITE_MIDDLE */
+	};
+	const uint32_t link = 14 + (tagged ? sizeof(tag) : 0);
+
+	memset(frame, 0, length);
+	memcpy(frame, addresses, sizeof(addresses));
+	memcpy(frame + sizeof(addresses), tag, sizeof(tag));
+	memcpy(frame + link - 2, headers, sizeof(headers));
+	put(frame + link + 2, length - link, 2);
+	put(frame + link + 24, length - link - 20, 2);
+}
+
+void emu_generate(struct emu_device *device, uint64_t count, uint32_t length, bool tagged)
+{
+	uint8_t frame[MAX_LENGTH];
+
+	REQUIRE(length >= EMU_MIN_FRAME && length <= MAX_LENGTH, "no frame has %u bytes", length);
+	make_frame(frame, length, tagged);
+	while (count) {
+		pthread_mutex_lock(&emu_lock);
+		for (uint32_t i = 0; i < PACKETS_A_TURN && count; i++, count--) {
+			put(frame + EMU_PSN_OFFSET + (tagged ? 4 : 0), device->psn, 3);
+			frame[length - 1] = (uint8_t)device->psn++;
+			receive(device, frame, length);
+		}
+		raise_events(device);
+		pthread_mutex_unlock(&emu_lock);
+	}
+}
+
+static FILE *open_capture(const char *path)
+{
+	FILE *file = fopen(path, "rbe");
+
+	REQUIRE(file, "cannot read %s: %s", path, strerror(errno));
+	return file;
+}
+
+/* Classic pcap in either byte order. What a snapshot length cut off is sent as zeros. */
+static void replay(struct emu_device *device, FILE *file)
+{
+	uint8_t frame[MAX_LENGTH];
+	uint32_t header[6], record[4];
+	bool swapped;
+
+	rewind(file);
+	REQUIRE(fread(header, sizeof(header), 1, file) == 1, "the capture has no header");
+	swapped = header[0] >> 16 != 0xa1b2;
+	REQUIRE(!swapped || (header[0] & 0xffff) == 0xb2a1, "only classic pcap is replayed");
+	while (fread(record, sizeof(record), 1, file) == 1) {
+		const uint32_t kept = swapped ? bswap_32(record[2]) : record[2];
+		const uint32_t length = swapped ? bswap_32(record[3]) : record[3];
+
+		REQUIRE(kept <= length && length <= MAX_LENGTH &&
+				fread(frame, 1, kept, file) == kept,
+			"the capture is damaged");
+		memset(frame + kept, 0, length - kept);
+		emu_send(device, frame, length);
+	}
+}
+
+void emu_replay(struct emu_device *device, const char *path)
+{
+	FILE *file = open_capture(path);
+
+	replay(device, file);
+	fclose(file);
+}
+
+void emu_stop_queue(struct emu_device *device)
+{
+	pthread_mutex_lock(&emu_lock);
+	device->stop_next = true;
+	pthread_mutex_unlock(&emu_lock);
+}
+
+void emu_foreign_drops(struct emu_device *device, uint32_t count)
+{
+	pthread_mutex_lock(&emu_lock);
+	device->out_of_buffer += count;
+	pthread_mutex_unlock(&emu_lock);
+}
+
+void emu_set_link(struct emu_device *device, bool up)
+{
+	pthread_mutex_lock(&emu_lock);
+	device->down = !up;
+	host_show_link(device);
+	for (const struct context *context = device->contexts; context; context = context->next)
+		context_event(context, up ? IBV_EVENT_PORT_ACTIVE : IBV_EVENT_PORT_ERR,
+			      device->traffic_port);
+	pthread_mutex_unlock(&emu_lock);
+}
+
+/* The event comes first; then the descriptors fail, and the rings fall silent. */
+void emu_unplug(struct emu_device *device)
+{
+	pthread_mutex_lock(&emu_lock);
+	device->unplugged = true;
+	for (struct context *context = device->contexts; context; context = context->next) {
+		context_event(context, IBV_EVENT_DEVICE_FATAL, 0);
+		close(context->async);
+		close(context->channel);
+		context->async = context->channel = -1;
+	}
+	pthread_mutex_unlock(&emu_lock);
+}
+
+static void idle(struct emu_device *device)
+{
+	usleep(POLL_US);
+	pthread_mutex_lock(&emu_lock);
+	raise_events(device);
+	pthread_mutex_unlock(&emu_lock);
+}
+
+struct script {
+	struct emu_device *device;
+	FILE *captures[MAX_WORDS]; /* opened early: the program may give up root */
+	uint32_t length;
+};
+
+/* Returns the next word to perform. */
+static uint32_t perform(struct script *script, uint32_t index)
+{
+	struct emu_device *device = script->device;
+	const struct word *word = &device->words[index];
+	const uint64_t number = strtoull(word->value, NULL, 0);
+	const uint64_t until = now_ns(CLOCK_MONOTONIC) + number * NS_PER_MS;
+
+	if (!strcmp(word->key, "replay"))
+		replay(device, script->captures[index]);
+	else if (!strcmp(word->key, "size"))
+		script->length = (uint32_t)number;
+	else if (!strcmp(word->key, "burst"))
+		emu_generate(device, number, script->length, false);
+	else if (!strcmp(word->key, "unplug"))
+		emu_unplug(device);
+	else if (!strcmp(word->key, "stop-queue"))
+		emu_stop_queue(device);
+	while ((!strcmp(word->key, "wait") && now_ns(CLOCK_MONOTONIC) < until) ||
+	       (!strcmp(word->key, "after") && access(word->value, F_OK)))
+		idle(device);
+	return strcmp(word->key, "repeat") ? index + 1 : 0;
+}
+
+static void *run(void *argument)
+{
+	struct script *script = argument;
+
+	for (uint32_t index = 0; index < script->device->word_count;)
+		index = perform(script, index);
+	for (;;)
+		idle(script->device);
+	return NULL;
+}
+
+/* The adapter's thread lasts as long as the process, and takes none of its signals. */
+void traffic_start(struct emu_device *device)
+{
+	struct script *script;
+	sigset_t all, before;
+	pthread_t thread;
+
+	if (device->passive || device->running_in == getpid())
+		return;
+	device->running_in = getpid();
+	script = calloc(1, sizeof(*script));
+	REQUIRE(script, "out of memory");
+	script->device = device;
+	script->length = 1100;
+	for (uint32_t i = 0; i < device->word_count; i++)
+		if (!strcmp(device->words[i].key, "replay"))
+			script->captures[i] = open_capture(device->words[i].value);
+	sigfillset(&all);
+	pthread_sigmask(SIG_SETMASK, &all, &before);
+	REQUIRE(!pthread_create(&thread, NULL, run, script) && !pthread_detach(thread),
+		"no thread");
+	pthread_sigmask(SIG_SETMASK, &before, NULL);
+}

@@ -1,0 +1,85 @@
+TEST_CPPFLAGS = $(AM_CPPFLAGS) -I$(srcdir)/tests/emulator -DCAPTURES=\"$(abs_srcdir)/tests/captures\"
+EMULATOR = tests/emulator/libemulator.so
+
+# The emulator goes first, so that it stands in front of the C library.
+ON_EMULATOR = $(EMULATOR) $(LIBRARY)
+RUN_PATH = -Wl,--no-as-needed,--enable-new-dtags,-rpath,'$(abs_builddir)/lib:$(abs_builddir)/tests/emulator'
+
+noinst_PROGRAMS = tests/emulator/libemulator.so tests/emulator/emulate
+
+tests_emulator_libemulator_so_SOURCES = \
+	%D%/emulator/clock.c \
+	%D%/emulator/device.h \
+	%D%/emulator/emulator.h \
+	%D%/emulator/host.c \
+	%D%/emulator/mlx4.c \
+	%D%/emulator/mlx5.c \
+	%D%/emulator/objects.c \
+	%D%/emulator/preload.c \
+	%D%/emulator/receive.c \
+	%D%/emulator/spec.c \
+	%D%/emulator/traffic.c \
+	%D%/emulator/uverbs.c
+tests_emulator_libemulator_so_LDFLAGS = -shared -pthread -Wl,-soname,libemulator.so
+tests_emulator_libemulator_so_LDADD = -ldl
+
+tests_emulator_emulate_LDADD = $(EMULATOR)
+tests_emulator_emulate_LDFLAGS = $(RUN_PATH)
+
+check_PROGRAMS = tests/tools/opener
+tests_tools_opener_LDADD = $(LIBRARY)
+tests_tools_opener_LDFLAGS = $(RUN_PATH)
+
+SCRIPT_TESTS = tests/tools/library.sh tests/tools/tcpdump.sh tests/tools/wireshark.sh
+TESTS = tests/unit/unit $(SCRIPT_TESTS)
+AM_TESTS_ENVIRONMENT = export BUILD='$(abs_builddir)' SOURCE='$(abs_srcdir)' \
+	SONAME='$(SONAME)' SYSTEM_LIBPCAP='$(SYSTEM_LIBPCAP)';
+EXTRA_DIST += $(SCRIPT_TESTS) tests/tools/common.sh tests/captures tests/emulator/README.md
+
+check_PROGRAMS += tests/unit/unit
+tests_unit_unit_SOURCES = \
+	%D%/unit/filter.c \
+	%D%/unit/loss.c \
+	%D%/unit/main.c \
+	%D%/unit/opening.c \
+	%D%/unit/promises.c \
+	%D%/unit/reading.c \
+	%D%/unit/support.c \
+	%D%/unit/support.h \
+	%D%/unit/time.c \
+	%D%/unit/veth.c \
+	%D%/unit/waiting.c
+tests_unit_unit_CPPFLAGS = $(TEST_CPPFLAGS) $(CHECK_CFLAGS)
+tests_unit_unit_LDADD = $(ON_EMULATOR) libsniffer.a $(CHECK_LIBS) -ldl
+tests_unit_unit_LDFLAGS = $(RUN_PATH)
+
+check-programs: all
+	$(MAKE) $(AM_MAKEFLAGS) $(check_PROGRAMS)
+
+# The peer is the same libpcap source with its own RDMA module in the slot.
+PEER = tests/bench/peer/$(SONAME)
+$(PEER): libpcap/core.a
+	$(AM_V_CCLD)$(call link_libpcap,libpcap/pcap-rdmasniff.o)
+
+EXTRA_PROGRAMS = tests/bench/reader tests/bench/stalled
+tests_bench_reader_SOURCES = %D%/bench/bare.c %D%/bench/bare.h %D%/bench/reader.c
+tests_bench_reader_CPPFLAGS = $(TEST_CPPFLAGS)
+tests_bench_reader_LDADD = $(ON_EMULATOR) libsniffer.a $(VERBS_LIBS)
+tests_bench_reader_LDFLAGS = $(RUN_PATH)
+tests_bench_stalled_CPPFLAGS = $(TEST_CPPFLAGS)
+tests_bench_stalled_LDADD = $(ON_EMULATOR)
+tests_bench_stalled_LDFLAGS = $(RUN_PATH)
+CLEANFILES += $(PEER) $(EXTRA_PROGRAMS)
+EXTRA_DIST += tests/bench/bench.sh
+
+bench-programs: all
+	$(MAKE) $(AM_MAKEFLAGS) $(PEER) $(EXTRA_PROGRAMS)
+
+bench: bench-programs
+	@$(AM_TESTS_ENVIRONMENT) $(srcdir)/tests/bench/bench.sh $(SECTIONS)
+
+lint: all
+	@$(srcdir)/build-aux/lint $(srcdir) -std=gnu11 $(DEFS) $(TEST_CPPFLAGS) $(CHECK_CFLAGS) \
+		`cat libpcap/module.flags`
+
+.PHONY: bench bench-programs check-programs lint

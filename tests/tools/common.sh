@@ -1,0 +1,76 @@
+# SPDX-License-Identifier: BSD-3-Clause
+# shellcheck shell=bash
+# Sourced by each test script. A script defines functions named test_*, and ends with run_tests.
+
+set -u -o pipefail
+export LC_ALL=C TZ=UTC
+build=${BUILD:?run this through make check}
+source=${SOURCE:?run this through make check}
+# shellcheck disable=SC2034
+captures=$source/tests/captures
+
+# AppArmor confines tcpdump by its path, and its profile allows none of the build tree.
+tools=$(mktemp -d)
+trap 'rm -rf "$tools"' EXIT
+chmod 755 "$tools"
+cp "$(PATH=$PATH:/usr/sbin command -v tcpdump)" "$(command -v dumpcap)" "$tools"
+PATH=$tools:$PATH
+
+# on SPEC... -- COMMAND...: runs a stock program on our library and emulated adapters.
+on() {
+	LD_LIBRARY_PATH=$build/lib timeout 60 "$build/tests/emulator/emulate" "$@"
+}
+
+fail() {
+	printf '%s\n' "$@" >&2
+	exit 1
+}
+
+# has FILE TEXT
+has() {
+	grep -qF -- "$2" "$1" || fail "no \"$2\" in:" "$(cat "$1")"
+}
+
+# same EXPECTED GOT
+same() {
+	[ -n "$1" ] || fail "nothing was expected, so this proves nothing"
+	diff <(printf '%s\n' "$1") <(printf '%s\n' "$2") >&2
+}
+
+# eventually COMMAND...
+eventually() {
+	for _ in {1..600}; do
+		! "$@" 2>/dev/null || return 0
+		sleep 0.05
+	done
+	fail "never true: $*"
+}
+
+# Every byte of every frame, as the system's libpcap reads them.
+frames() {
+	tcpdump -t -nn -e -xx -r "$@" 2>/dev/null
+}
+
+run_tests() {
+	local name status passed=0 failed=0
+
+	for name in $(compgen -A function test_); do
+		mkdir -m 777 "$tools/$name"
+		(
+			set -eE
+			trap 'echo "line $LINENO: $BASH_COMMAND" >&2' ERR
+			cd "$tools/$name"
+			"$name"
+		) >"$tools/log" 2>&1
+		status=$?
+		if [ "$status" = 0 ]; then
+			passed=$((passed + 1))
+		else
+			failed=$((failed + 1))
+			echo "FAILED: $name"
+			tail -n 30 "$tools/log" "$tools/$name"/err 2>/dev/null
+		fi
+	done
+	echo "$passed passed, $failed failed"
+	[ "$failed" = 0 ] && [ "$passed" != 0 ]
+}

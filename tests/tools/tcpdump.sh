@@ -1,0 +1,74 @@
+#!/bin/bash
+# SPDX-License-Identifier: BSD-3-Clause
+# The distribution's own tcpdump, which gives up root once the port is open.
+# shellcheck source=tests/tools/common.sh
+. "${0%/*}/common.sh"
+
+test_real_traffic_is_saved_byte_for_byte_on_each_ring() {
+	local file ring
+
+	for file in "$captures"/{rc-mixed,cm-rping,ipv6,vlan-prio}.pcap; do
+		for ring in direct verbs striding; do
+			on "mlx5_0,wait=20,replay=$file" -- tcpdump -i "rdma:mlx5_0,ring=$ring" \
+				-c "$(tcpdump -r "$file" 2>/dev/null | wc -l)" -w got.pcap udp port 4791 2>err
+			same "$(frames "$file")" "$(frames got.pcap)"
+			has err "0 packets dropped by kernel"
+		done
+	done
+}
+
+test_ports_and_time_stamp_types_are_listed() {
+	on mlx5_0,netdev=ens1f0 -- tcpdump -D >out
+	has out "rdma:mlx5_0 (RDMA port of ens1f0, Ethernet, 100 Gb/s) [Up, Running, Connected]"
+	on mlx5_0 -- tcpdump -J -i rdma:mlx5_0 >out 2>&1
+	has out "adapter_unsynced"
+}
+
+test_flags_for_direction_length_and_precision() {
+	# The emulated port's address is the requester's.
+	on "mlx5_0,replay=$captures/rc-mixed.pcap" -- \
+		tcpdump -i rdma:mlx5_0 -Q in -s 60 --nano -j adapter -c 28 -w got.pcap 2>err
+	same "28 10.0.0.2" "$(tshark -r got.pcap -T fields -e ip.src | uniq -c | xargs)"
+	capinfos got.pcap >out
+	has out "nanoseconds"
+	has out "file hdr: 60 bytes"
+}
+
+test_rotation_and_compression_lose_nothing() {
+	on mlx5_0,burst=1000,wait=100,repeat -- \
+		tcpdump -i rdma:mlx5_0 -c 5000 -C 1 -z gzip -w part.pcap 2>err
+	eventually test -f part.pcap4.gz -a ! -f part.pcap4
+	mergecap -a -w all.pcap part.pcap.gz part.pcap[1-4].gz part.pcap5
+	same "$(seq 0 4999)" "$(tshark -r all.pcap -T fields -e infiniband.bth.psn)"
+	on mlx5_0,burst=5,wait=100,repeat -- tcpdump -i rdma:mlx5_0 -G 1 -W 2 -w 't%s.pcap' 2>err
+	same 2 "$(find . -name 't*.pcap' -size +1k | wc -l)"
+}
+
+test_an_interrupt_reports_what_was_dropped() {
+	on "mlx5_0,after=$PWD/go,burst=200000" -- \
+		sh -c 'echo $$ >pid; exec tcpdump -U -i rdma:mlx5_0,buffer=1M -w got.pcap' 2>err &
+	eventually grep -q listening err
+	touch go
+	sleep 1
+	kill -INT "$(cat pid)"
+	wait $!
+	same 200000 "$(awk '/captured|dropped by kernel/ { sum += $1 } END { print sum }' err)"
+	! grep -q '^0 packets dropped by kernel' err || fail "the burst was too slow to overflow"
+}
+
+test_an_unplug_is_an_error_after_the_packets() {
+	! on mlx5_0,burst=7,unplug -- tcpdump -i rdma:mlx5_0 -n >out 2>err || fail "it succeeded"
+	same 7 "$(grep -c 4791 out)"
+	has err "rdma:mlx5_0 failed or was removed"
+}
+
+test_refusals_reach_the_user() {
+	! on mlx5_0 -- tcpdump -i rdma:mlx5_9 2>err || fail "it succeeded"
+	has err "this host has rdma:mlx5_0"
+	! on mlx5_0 mlx5_2,vf=mlx5_0 -- tcpdump -i rdma:mlx5_2 2>err || fail "it succeeded"
+	has err "capture on its parent, rdma:mlx5_0"
+	! on mlx5_0 -- setpriv --bounding-set -net_raw tcpdump -i rdma:mlx5_0 2>err || fail "it succeeded"
+	has err "needs CAP_NET_RAW"
+}
+
+run_tests

@@ -1,0 +1,40 @@
+// SPDX-License-Identifier: BSD-3-Clause
+/* Each file is a Check test case: CK_RUN_CASE=loss runs loss.c alone. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "support.h"
+
+static Suite *suite;
+
+void add_test(const TTest *test, int runs)
+{
+	static const char *file;
+	static TCase *tests;
+
+	if (!suite)
+		suite = suite_create("pcap-rdma");
+	if (!file || strcmp(file, test->file) != 0) {
+		static char names[1024], *name = names;
+
+		file = test->file;
+		tests = tcase_create(name);
+		name = memccpy(name, basename(file), '.', sizeof(names) - (size_t)(name - names));
+		name[-1] = '\0';
+		tcase_set_timeout(tests, 120);
+		tcase_add_checked_fixture(tests, emu_host_create, NULL);
+		suite_add_tcase(suite, tests);
+	}
+	tcase_add_loop_test(tests, test, 0, runs);
+}
+
+int main(void)
+{
+	SRunner *runner = srunner_create(suite);
+	bool passed;
+
+	srunner_run_all(runner, CK_ENV);
+	passed = srunner_ntests_run(runner) && !srunner_ntests_failed(runner);
+	srunner_free(runner);
+	return !passed;
+}

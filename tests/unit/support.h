@@ -1,0 +1,83 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Each test runs in a process of its own, on an emulated host that starts with no adapter. */
+#ifndef SUPPORT_H
+#define SUPPORT_H
+
+#include <check.h>
+#include <pcap/pcap.h>
+
+#include "emulator.h"
+#include "util.h"
+
+void add_test(const TTest *test, int runs);
+
+/* A test that runs once for each row of a table, whose index is `row`. */
+#define TEST_RUNS(name, runs)                                                                      \
+	static void name(int row);                                                                 \
+	__attribute__((constructor)) static void add_##name(void)                                  \
+	{                                                                                          \
+		static const TTest test = { #name, name, __FILE__, __LINE__ };                     \
+		add_test(&test, runs);                                                             \
+	}                                                                                          \
+	static void name(int row __attribute__((unused)))
+#define TEST_EACH(name, table) TEST_RUNS(name, ARRAY_SIZE(table))
+#define TEST(name) TEST_RUNS(name, 1)
+
+#define assert_contains(text, part)                                                                \
+	ck_assert_msg(strstr(text, part), "\"%s\" lacks \"%s\"", text, part)
+
+/* For hot loops: Check's own assertions write to a pipe even when they pass. */
+#define quick_assert(condition, ...)                                                               \
+	do {                                                                                       \
+		if (!(condition))                                                                  \
+			ck_abort_msg(__VA_ARGS__);                                                 \
+	} while (0)
+
+/* Every way of receiving. */
+extern const struct setup {
+	const char *spec;
+	const char *name;
+} setups[5];
+
+struct capture {
+	struct emu_device *device;
+	pcap_t *pcap;
+	uint32_t next_psn; /* of the generated packet that should come next, or a later one */
+	uint64_t count;
+	uint64_t skipped;
+	struct pcap_pkthdr header; /* the last packet's */
+	const uint8_t *data;
+};
+
+/* A handle that is not yet active. `spec` may be NULL to add no device. */
+struct capture prepare(const char *spec, const char *name);
+struct capture prepare_setup(int row, const char *words, const char *options);
+
+/* Activates it, expecting no warning, and makes it non-blocking. */
+void activate(struct capture *capture);
+struct capture start(const char *spec, const char *name);
+struct capture start_setup(int row, const char *words, const char *options);
+
+/* A callback that checks a generated packet's bytes and order, and counts it. */
+void check_packet(u_char *user, const struct pcap_pkthdr *header, const u_char *data);
+int dispatch(struct capture *capture, int count);
+
+/* Reads until nothing is left, and returns how many packets that was. */
+uint64_t drain(struct capture *capture);
+
+struct pcap_stat stats_of(const struct capture *capture);
+int set_filter(pcap_t *pcap, const char *expression);
+bool is_readable(const struct capture *capture, int timeout_ms);
+uint32_t count_descriptors(void);
+void drop_capability(int capability);
+void limit_locked_memory(uint64_t bytes);
+
+/* Seeded, so that a failure repeats. */
+uint32_t random_below(uint32_t limit);
+
+/* This process's clocks, for the emulator and the engine alike. */
+void skip_time(uint64_t ns);
+void step_system_clock(int64_t ns);
+void restore_time(void);
+
+#endif
