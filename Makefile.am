@@ -12,13 +12,14 @@ BUILT_SOURCES = libpcap/core.a
 CLEANFILES = $(LIBRARY)
 EXTRA_DIST = LICENSE quickstart build-aux/build-libpcap build-aux/lint .clang-format .clang-tidy doc
 noinst_LIBRARIES = libmodule.a
-dist_man_MANS = doc/pcap-rdma.7
+dist_man_MANS = doc/pcap-rdma.7 doc/rdmacap.1
 
 include rdma-sniffer/local.mk
+include rdmacap/local.mk
 include tests/local.mk
 
 libpcap/core.a: $(srcdir)/build-aux/build-libpcap config.status
-	$(AM_V_GEN)CC='$(CC)' AR='$(AR)' CFLAGS='$(CFLAGS)' CPPFLAGS='$(CPPFLAGS)' \
+	$(AM_V_GEN)CC='$(CC)' AR='$(AR)' OBJCOPY='$(OBJCOPY)' CFLAGS='$(CFLAGS)' CPPFLAGS='$(CPPFLAGS)' \
 		LDFLAGS='$(LDFLAGS)' $(srcdir)/build-aux/build-libpcap \
 		'$(LIBPCAP_SOURCE)' libpcap '$(SYSTEM_LIBPCAP)'
 

@@ -10,6 +10,7 @@ AC_PROG_RANLIB
 AC_CHECK_TOOL([OBJCOPY], [objcopy])
 
 PKG_CHECK_MODULES([VERBS], [libibverbs libmlx5])
+PKG_CHECK_MODULES([RDMACAP], [libdeflate zlib])
 PKG_CHECK_MODULES([CHECK], [check], [], [AC_MSG_WARN([without Check, "make check" will not build])])
 
 AC_ARG_WITH([libpcap],

@@ -8,6 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "filter/compile.h"
 #include "filter/filter.h"
 #include "sniffer.h"
 #include "util.h"
@@ -332,6 +333,16 @@ pcap_t *rdmasniff_create(const char *device, char *errbuf, int *is_ours)
 	snprintf(errbuf, PCAP_ERRBUF_SIZE, "out of memory");
 	pcap_close(p);
 	return NULL;
+}
+
+/* The build makes libpcap's own pcap_compile() weak, and gives it this second name. */
+__attribute__((visibility("hidden"))) compile_function libpcap_compile;
+
+__attribute__((visibility("default"))) int pcap_compile(pcap_t *p, struct bpf_program *program,
+							const char *expression, int optimize,
+							bpf_u_int32 netmask)
+{
+	return compile_with_words(libpcap_compile, p, program, expression, optimize, netmask);
 }
 
 struct listing {

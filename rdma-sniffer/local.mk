@@ -11,12 +11,6 @@ libsniffer_a_SOURCES = \
 	%D%/direction.h \
 	%D%/environment.c \
 	%D%/environment.h \
-	%D%/filter/decode.c \
-	%D%/filter/filter.h \
-	%D%/filter/run.c \
-	%D%/filter/simplify.c \
-	%D%/filter/simplify.h \
-	%D%/filter/step.h \
 	%D%/interface.c \
 	%D%/interface.h \
 	%D%/list.c \
@@ -28,6 +22,26 @@ libsniffer_a_SOURCES = \
 	%D%/name.h \
 	%D%/port.c \
 	%D%/port.h \
+	%D%/sniffer.c \
+	%D%/sniffer.h \
+	%D%/source.c \
+	%D%/source.h \
+	%D%/sysfs.c \
+	%D%/sysfs.h \
+	%D%/util.h \
+	%D%/filter/assembler.c \
+	%D%/filter/assembler.h \
+	%D%/filter/compile.c \
+	%D%/filter/compile.h \
+	%D%/filter/decode.c \
+	%D%/filter/filter.h \
+	%D%/filter/generate.c \
+	%D%/filter/parse.c \
+	%D%/filter/run.c \
+	%D%/filter/simplify.c \
+	%D%/filter/simplify.h \
+	%D%/filter/step.h \
+	%D%/filter/word.h \
 	%D%/ring/barrier.h \
 	%D%/ring/direct.c \
 	%D%/ring/mlx5.c \
@@ -39,12 +53,19 @@ libsniffer_a_SOURCES = \
 	%D%/ring/ring.h \
 	%D%/ring/striding.c \
 	%D%/ring/verbs.c \
-	%D%/sniffer.c \
-	%D%/sniffer.h \
-	%D%/source.c \
-	%D%/source.h \
 	%D%/steering/flow.c \
 	%D%/steering/flow.h \
-	%D%/sysfs.c \
-	%D%/sysfs.h \
-	%D%/util.h
+	%D%/wire/headers.h \
+	%D%/wire/icrc.c \
+	%D%/wire/icrc.h \
+	%D%/wire/iwarp.c \
+	%D%/wire/iwarp.h \
+	%D%/wire/layers.h \
+	%D%/wire/link.c \
+	%D%/wire/mad.c \
+	%D%/wire/mad.h \
+	%D%/wire/network.c \
+	%D%/wire/opcode.c \
+	%D%/wire/opcode.h \
+	%D%/wire/packet.h \
+	%D%/wire/transport.c

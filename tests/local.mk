@@ -1,4 +1,4 @@
-TEST_CPPFLAGS = $(AM_CPPFLAGS) -I$(srcdir)/tests/emulator -DCAPTURES=\"$(abs_srcdir)/tests/captures\"
+TEST_CPPFLAGS = $(AM_CPPFLAGS) -I$(srcdir)/rdmacap -I$(srcdir)/tests/emulator -DCAPTURES=\"$(abs_srcdir)/tests/captures\"
 EMULATOR = tests/emulator/libemulator.so
 
 # The emulator goes first, so that it stands in front of the C library.
@@ -30,27 +30,32 @@ check_PROGRAMS = tests/tools/opener
 tests_tools_opener_LDADD = $(LIBRARY)
 tests_tools_opener_LDFLAGS = $(RUN_PATH)
 
-SCRIPT_TESTS = tests/tools/library.sh tests/tools/tcpdump.sh tests/tools/wireshark.sh
+SCRIPT_TESTS = tests/tools/print.sh tests/tools/library.sh tests/tools/tcpdump.sh tests/tools/wireshark.sh
 TESTS = tests/unit/unit $(SCRIPT_TESTS)
 AM_TESTS_ENVIRONMENT = export BUILD='$(abs_builddir)' SOURCE='$(abs_srcdir)' \
 	SONAME='$(SONAME)' SYSTEM_LIBPCAP='$(SYSTEM_LIBPCAP)';
-EXTRA_DIST += $(SCRIPT_TESTS) tests/tools/common.sh tests/captures tests/emulator/README.md
+EXTRA_DIST += $(SCRIPT_TESTS) tests/tools/common.sh tests/tools/against_tshark.py \
+	tests/tools/packets.py tests/captures tests/emulator/README.md
 
 check_PROGRAMS += tests/unit/unit
 tests_unit_unit_SOURCES = \
+	%D%/unit/decoding.c \
 	%D%/unit/filter.c \
 	%D%/unit/loss.c \
 	%D%/unit/main.c \
 	%D%/unit/opening.c \
 	%D%/unit/promises.c \
 	%D%/unit/reading.c \
+	%D%/unit/samples.c \
+	%D%/unit/samples.h \
 	%D%/unit/support.c \
 	%D%/unit/support.h \
 	%D%/unit/time.c \
 	%D%/unit/veth.c \
-	%D%/unit/waiting.c
+	%D%/unit/waiting.c \
+	%D%/unit/words.c
 tests_unit_unit_CPPFLAGS = $(TEST_CPPFLAGS) $(CHECK_CFLAGS)
-tests_unit_unit_LDADD = $(ON_EMULATOR) libsniffer.a $(CHECK_LIBS) -ldl
+tests_unit_unit_LDADD = $(ON_EMULATOR) librdmacap.a libsniffer.a $(RDMACAP_LIBS) $(CHECK_LIBS) -ldl
 tests_unit_unit_LDFLAGS = $(RUN_PATH)
 
 check-programs: all

@@ -158,6 +158,10 @@ static void decode_step(const struct decoder *decoder, uint32_t pc)
 	} else if (insn->code == LOAD_TAG || is_field(decoder, insn)) {
 		decode_field(decoder, step, pc);
 	} else if (BPF_CLASS(insn->code) != BPF_RET) {
+		if (insn->code == (BPF_LD | BPF_LEN))
+			*step = (struct step){ OP_LENGTH, .k = decoder->shift };
+		else if (insn->code == (BPF_LDX | BPF_IMM))
+			step->operation = OP_SET_X;
 		decode_test(decoder, step, landing(decoder, pc + 1));
 	}
 }

@@ -160,6 +160,10 @@ uint32_t filter_run(const struct filter *filter, const struct sniffer_packet *pa
 			return verdict(step->k, machine.shift);
 		} else if (operation == OP_HEADER_SIZE && likely(step->k <= caplen)) {
 			x = (data[step->k - 1] & 0xfU) * 4;
+		} else if (operation == OP_LENGTH) {
+			a = packet->len - step->k;
+		} else if (operation == OP_SET_X) {
+			x = step->k;
 		} else if (unlikely(operation == OP_OTHER)) {
 			machine.a = a;
 			machine.x = x;

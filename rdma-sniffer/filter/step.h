@@ -15,6 +15,8 @@ enum operation {
 	OP_FIELD,	/* A = the 32 bits that end at k, masked */
 	OP_FIELD_X,	/* the same, at X + k */
 	OP_HEADER_SIZE, /* X = 4 * the low half of the byte that ends at k */
+	OP_LENGTH,	/* A = the length on the wire, less k */
+	OP_SET_X,	/* X = k */
 	OP_RETURN,	/* k */
 	OP_OTHER,	/* the instruction, as it stands */
 };

@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include "util.h"
 
@@ -13,6 +14,11 @@
 static size_t ring_bytes(const struct ring *ring)
 {
 	return (size_t)ring->slots * ring->stride;
+}
+
+static size_t mapped_bytes(const struct ring *ring)
+{
+	return roundup(ring_bytes(ring), (size_t)getpagesize());
 }
 
 void queues_measure_plain(struct ring *ring, uint32_t slot_bytes, struct ring_limits *limits)
@@ -31,7 +37,7 @@ void queues_measure_plain(struct ring *ring, uint32_t slot_bytes, struct ring_li
 
 int queues_map(struct ring *ring)
 {
-	const size_t bytes = roundup(ring_bytes(ring), HUGE_PAGE);
+	const size_t bytes = mapped_bytes(ring);
 	uint8_t *area = mmap(NULL, bytes + HUGE_PAGE, PROT_READ | PROT_WRITE,
 			     MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	size_t before;
@@ -134,5 +140,5 @@ void queues_destroy(struct ring *ring)
 	if (ring->mr)
 		ibv_dereg_mr(ring->mr);
 	if (ring->memory)
-		munmap(ring->memory, roundup(ring_bytes(ring), HUGE_PAGE));
+		munmap(ring->memory, mapped_bytes(ring));
 }

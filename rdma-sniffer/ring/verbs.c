@@ -181,6 +181,8 @@ static void arm(struct ring *ring)
 	queues_take_event(ring);
 	if (ibv_req_notify_cq(ring->cq, 0))
 		ring->broken = EIO;
+	/* The caller's next look at the CQ must not overtake the request. */
+	atomic_thread_fence(memory_order_seq_cst);
 }
 
 const struct ring_ops verbs_ring = {

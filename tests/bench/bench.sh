@@ -50,6 +50,10 @@ section_reading() {
 	sizes='64 1100 4170 0' row pcap_next_ex -r next_ex
 	row 'udp port 4791' -f 'udp port 4791'
 	row 'udp port 4791, tagged' -t -f 'udp port 4791' -- -t -f 'vlan and udp port 4791'
+	row 'rdma qp 0x21' -f 'rdma qp 0x21' -- -f 'udp dst port 4791 and udp[12:4] & 0xffffff = 0x21'
+	row 'rdma nak' -n -f 'rdma nak' -- -n -f 'udp dst port 4791 and udp[8] = 17 and udp[20] & 0x20 != 0'
+	sizes=1100 row 'vlan 100 and udp port 4791' -t -f 'vlan 100 and udp port 4791'
+	sizes=1100 row 'host 10.0.0.1' -f 'host 10.0.0.1'
 	row ring=verbs -i mlx5_0,ring=verbs --
 	row ring=striding -i mlx5_0,ring=striding --
 	sizes=1100 row 'mlx4' -d mlx4_0,passive -i mlx4_0
@@ -70,10 +74,42 @@ section_bursts() {
 	done
 }
 
+# cpu COMMAND...: its processor time in nanoseconds, all threads' and the kernel's included.
+cpu() {
+	local TIMEFORMAT='%3U %3S'
+
+	{ time "$@" >/dev/null 2>"$work/err"; } 2>&1 | awk '{ printf "%.0f", ($1 + $2) * 1e9 }'
+}
+
+# repeat FILE TIMES: a recorded capture, that many times over, in $work/file.
+repeat() {
+	local file=$SOURCE/tests/captures/$1.pcap
+
+	tail -c +25 "$file" >"$work/body"
+	{
+		head -c 24 "$file"
+		for ((i = 0; i < $2; i++)); do echo "$work/body"; done | xargs cat
+	} >"$work/file"
+}
+
+section_print() {
+	local item packets us them
+
+	heading 'Printing;Packets;rdmacap print, ns;tcpdump -nr, ns;Times faster'
+	for item in lossy-write-sender:1000 rc-mixed:10000 ipv6:20000 cm-rping:10000 mirror-erspan3:4000 \
+		iwarp-rping:8000 lossy-write-sender:40; do
+		repeat "${item%:*}" "${item#*:}"
+		packets=$("$build/bin/rdmacap" print -r "$work/file" | wc -l)
+		us=$(cpu "$build/bin/rdmacap" print -r "$work/file")
+		them=$(cpu tcpdump -nr "$work/file")
+		echo "| ${item%:*} | $packets | $((us / packets)) | $((them / packets)) | $(ratio "$them" "$us") |"
+	done
+}
+
 echo "Emulated adapter; $(sed -n 's/^model name.*: //p' /proc/cpuinfo | head -n 1)," \
 	"family $(sed -n 's/^cpu family.*: //p' /proc/cpuinfo | head -n 1);" \
 	"libpcap $(cat "$build/libpcap/VERSION")"
-[ $# != 0 ] || set -- reading bursts
+[ $# != 0 ] || set -- reading bursts print
 for section; do
 	"section_$section"
 done

@@ -28,6 +28,7 @@ struct run {
 	uint32_t burst;
 	uint32_t snaplen;
 	bool tagged;
+	bool naks; /* one packet in each burst is a NAK, and the filter takes only those */
 
 	struct emu_device *device;
 	pcap_t *pcap;
@@ -43,7 +44,7 @@ static void on_packet(u_char *user, const struct pcap_pkthdr *header, const u_ch
 
 static void read_dispatch(struct run *run)
 {
-	pcap_dispatch(run->pcap, (int)run->burst, on_packet, (u_char *)&run->seen);
+	pcap_dispatch(run->pcap, run->naks ? 1 : (int)run->burst, on_packet, (u_char *)&run->seen);
 }
 
 static void read_next_ex(struct run *run)
@@ -69,7 +70,14 @@ static void fill(const struct run *run, uint32_t count)
 {
 	static const uint32_t mix[] = { 4170, 4170, 66, 1100, 62, 4170, 330, 66, 2122, 4170, 78 };
 	static uint32_t turn;
+	static const uint8_t nak[62] = { [12] = 0x08, [14] = 0x45, [17] = 48,	[23] = 17,
+					 [36] = 0x12, [37] = 0xb7, [42] = 0x11, [54] = 0x60 };
 
+	if (run->naks && count > ALWAYS_WAITING) {
+		emu_generate(run->device, count - ALWAYS_WAITING - 1, run->size, false);
+		emu_send(run->device, nak, sizeof(nak));
+		count = ALWAYS_WAITING;
+	}
 	if (run->size)
 		emu_generate(run->device, count, run->size, run->tagged);
 	for (uint32_t i = 0; !run->size && i < count; i++)
@@ -102,8 +110,9 @@ static double measure(struct run *run, void (*read)(struct run *))
 		}
 		rounds[round] = (double)total / bursts / run->burst;
 	}
-	if (read != read_nothing && (run->seen.count != (uint64_t)ROUNDS * bursts * run->burst ||
-				     run->seen.last_psn != ((run->seen.count - 1) & 0xffffff)))
+	if (read != read_nothing &&
+	    (run->seen.count != (uint64_t)ROUNDS * bursts * (run->naks ? 1 : run->burst) ||
+	     run->seen.last_psn != (run->naks ? 0 : (run->seen.count - 1) & 0xffffff)))
 		errx(1, "%s missed packets", run->name);
 	qsort(rounds, ROUNDS, sizeof(*rounds), by_size);
 	return rounds[ROUNDS / 2];
@@ -127,7 +136,7 @@ static void open_pcap(struct run *run)
 
 static void parse(struct run *run, int argc, char **argv)
 {
-	for (int option; (option = getopt(argc, argv, "d:i:r:f:l:b:s:t")) != -1;) {
+	for (int option; (option = getopt(argc, argv, "d:i:r:f:l:b:s:tn")) != -1;) {
 		const uint32_t number = optarg ? (uint32_t)strtoul(optarg, NULL, 10) : 0;
 
 		switch (option) {
@@ -152,12 +161,15 @@ static void parse(struct run *run, int argc, char **argv)
 		case 's':
 			run->snaplen = number;
 			break;
+		case 'n':
+			run->naks = true;
+			break;
 		case 't':
 			run->tagged = true;
 			break;
 		default:
 			errx(2, "usage: reader [-d SPEC] [-i NAME] [-r dispatch|next_ex|bare] "
-				"[-f FILTER] [-l LENGTH] [-b BURST] [-s SNAPLEN] [-t]");
+				"[-f FILTER] [-l LENGTH] [-b BURST] [-s SNAPLEN] [-t] [-n]");
 		}
 	}
 }

@@ -44,7 +44,7 @@ static void collect_arm(struct context *context, struct object *cq)
 		be64toh(__atomic_exchange_n(uar, 0, __ATOMIC_ACQ_REL)));
 	if (request.cq_number != cq->number || request.events != (cq->cq.events & 3))
 		return;
-	REQUIRE(((cq->cq.produced - request.index) & INDEX_MASK) <= cq->cq.count,
+	REQUIRE(((cq->cq.produced + 1 - request.index) & INDEX_MASK) <= cq->cq.count + 1,
 		"the CQ is armed at %u, and has got to %u", request.index, cq->cq.produced);
 	if (!cq->cq.armed || !context->device->edge)
 		cq->cq.armed_at = context->device->edge ? cq->cq.produced : request.index;

@@ -14,11 +14,16 @@ tools=$(mktemp -d)
 trap 'rm -rf "$tools"' EXIT
 chmod 755 "$tools"
 cp "$(PATH=$PATH:/usr/sbin command -v tcpdump)" "$(command -v dumpcap)" "$tools"
-PATH=$tools:$PATH
+PATH=$tools:$build/bin:$PATH
 
 # on SPEC... -- COMMAND...: runs a stock program on our library and emulated adapters.
 on() {
 	LD_LIBRARY_PATH=$build/lib timeout 60 "$build/tests/emulator/emulate" "$@"
+}
+
+# python SCRIPT ARGUMENT...: the system's Python is the one that has Scapy.
+python() {
+	/usr/bin/python3 -B "$source/tests/tools/$1" "${@:2}"
 }
 
 fail() {
@@ -54,7 +59,7 @@ frames() {
 run_tests() {
 	local name status passed=0 failed=0
 
-	for name in $(compgen -A function test_); do
+	for name in $(compgen -A function "test_${ONLY:-}"); do
 		mkdir -m 777 "$tools/$name"
 		(
 			set -eE

@@ -56,6 +56,12 @@ static const char *const expressions[] = {
 	"ether[1070] = 0 or ip6",
 	"ip[2:2] - ((ip[0] & 0xf) << 2) > 100",
 	"mpls",
+	"rdma",
+	"not rdma",
+	"rdma op ack",
+	"vlan and rdma qp 0x21",
+	"rdma nak or arp",
+	"udp[8] = 17 and rdma psn 1001 and udp[9] = 0",
 };
 
 static const struct {

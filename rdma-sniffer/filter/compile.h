@@ -1,0 +1,14 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#ifndef FILTER_COMPILE_H
+#define FILTER_COMPILE_H
+
+#include <pcap/pcap.h>
+
+typedef int compile_function(pcap_t *p, struct bpf_program *program, const char *expression,
+			     int optimize, bpf_u_int32 netmask);
+
+/* pcap_compile() with the `rdma` words. What libpcap's own can compile is left entirely to it. */
+int compile_with_words(compile_function *libpcap, pcap_t *p, struct bpf_program *program,
+		       const char *expression, int optimize, bpf_u_int32 netmask);
+
+#endif

@@ -1,0 +1,59 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The `rdma` primitives of the filter language: reading them, and the code that each stands for. */
+#ifndef FILTER_WORD_H
+#define FILTER_WORD_H
+
+#include "filter/assembler.h"
+#include "sniffer.h"
+
+#define MAX_WORDS 256
+
+enum word_kind {
+	WORD_ANY,
+	WORD_QP,
+	WORD_OPCODE,
+	WORD_VERB,
+	WORD_NAK,
+	WORD_RNR,
+	WORD_ECN,
+	WORD_CM,
+	WORD_PSN,
+	WORD_PKEY,
+	WORD_SL, /* from here on, about the LRH */
+	WORD_LID,
+	WORD_SOURCE_LID,
+	WORD_DESTINATION_LID,
+};
+
+struct word {
+	enum word_kind kind;
+	uint32_t value;
+};
+
+/* Word N becomes a test of the byte at this offset, which libpcap compiles and we then replace. */
+#define PLACEHOLDER(n) (0x7d000000U + ((n) << 16))
+#define PLACEHOLDER_WORD(offset) (((offset)-PLACEHOLDER(0U)) >> 16)
+
+struct words {
+	char *rest; /* the expression with placeholders, for free() */
+	uint32_t count;
+	bool certain; /* libpcap alone could not compile it, whatever names resolve */
+	struct word words[MAX_WORDS];
+};
+
+int words_parse(const char *expression, struct words *words, struct sniffer_message *message);
+
+struct word_site {
+	int link;
+	uint32_t scratch; /* a word of memory that it may use, with A and X */
+	label_t yes;
+	label_t no;
+};
+
+bool word_knows_link(int link);
+
+/* Code that goes to `yes` or `no`, and loads nothing past the packet's length. */
+void word_generate(struct assembler *assembler, const struct word *word,
+		   const struct word_site *site);
+
+#endif

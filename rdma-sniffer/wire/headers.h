@@ -1,0 +1,206 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Header layouts. Packets lie at any address, so every structure is packed. */
+#ifndef WIRE_HEADERS_H
+#define WIRE_HEADERS_H
+
+#include <endian.h>
+#include <linux/types.h>
+#include <net/ethernet.h>
+#include <stdint.h>
+
+#include "util.h"
+
+#define PACKED __attribute__((packed))
+
+#define ETHERTYPE_ROCE_V1 0x8915
+#define ETHERTYPE_CONTROL 0x8808
+#define ETHERTYPE_ERSPAN_2 0x88be /* in GRE; type I too */
+#define ETHERTYPE_ERSPAN_3 0x22eb
+#define ROCE_PORT 4791
+#define VXLAN_PORT 4789
+#define VLAN_TYPES                                                                                 \
+	{                                                                                          \
+		ETH_P_8021Q, ETH_P_8021AD, ETH_P_QINQ1                                             \
+	}
+
+#define MASK_24 0xffffffU /* of a QP number or a PSN */
+#define ECN_MASK 3U
+#define ECN_MARKED 3U
+
+struct PACKED vlan_tag {
+	__be16 control;
+	__be16 type;
+};
+
+#define VLAN_ID_MASK 0xfffU
+#define VLAN_PRIORITY_SHIFT 13
+
+struct PACKED pause_frame {
+	__be16 opcode;
+	__be16 classes; /* a plain pause has its one time here */
+	__be16 quanta[8];
+};
+
+#define PAUSE_PLAIN 0x0001
+#define PAUSE_PRIORITY 0x0101
+
+struct PACKED ipv4_header {
+	uint8_t version_length;
+	uint8_t traffic_class;
+	__be16 length;
+	__be16 id;
+	__be16 fragment;
+	uint8_t hop_limit;
+	uint8_t protocol;
+	__be16 checksum;
+	uint8_t source[4];
+	uint8_t destination[4];
+};
+
+#define IPV4_PLAIN 0x45 /* version 4, no options */
+#define IPV4_OFFSET_MASK 0x1fff
+#define IPV4_MORE_FRAGMENTS 0x2000
+
+/* InfiniBand's GRH has the same layout. */
+struct PACKED ipv6_header {
+	__be32 version_class_flow;
+	__be16 payload_length;
+	uint8_t protocol;
+	uint8_t hop_limit;
+	uint8_t source[16];
+	uint8_t destination[16];
+};
+
+#define IPV6_CLASS_SHIFT 20
+
+struct PACKED udp_header {
+	__be16 source;
+	__be16 destination;
+	__be16 length;
+	__be16 checksum;
+};
+
+struct PACKED tcp_header {
+	__be16 source;
+	__be16 destination;
+	__be32 sequence;
+	__be32 acknowledged;
+	uint8_t words; /* in the high half */
+	uint8_t flags;
+	__be16 window;
+	__be16 checksum;
+	__be16 urgent;
+};
+
+struct PACKED arp_header {
+	__be16 hardware;
+	__be16 protocol;
+	uint8_t hardware_length;
+	uint8_t protocol_length;
+	__be16 operation;
+};
+
+struct PACKED gre_header {
+	__be16 flags;
+	__be16 type;
+};
+
+/* Each adds four bytes. ERSPAN type I is the one without a sequence number. */
+#define GRE_CHECKSUM 0x8000U
+#define GRE_KEY 0x2000U
+#define GRE_SEQUENCE 0x1000U
+
+struct PACKED erspan_header {
+	__be16 version_vlan;
+	__be16 class_session;
+	__be32 index_or_time;
+};
+
+struct PACKED erspan_3_header {
+	struct erspan_header base;
+	__be16 group;
+	__be16 flags;
+};
+
+#define ERSPAN_SESSION_MASK 0x3ffU
+#define ERSPAN_FRAME_TYPE_MASK 0x7c00U /* 0 for Ethernet */
+#define ERSPAN_HAS_SUBHEADER 0x0001U
+#define ERSPAN_SUBHEADER_SIZE 8U
+
+struct PACKED vxlan_header {
+	__be32 flags;
+	__be32 network; /* in the high 24 bits */
+};
+
+/* The record header of link type ERF. */
+struct PACKED erf_header {
+	__le64 time; /* seconds, and a binary fraction in the low half */
+	uint8_t type;
+	uint8_t flags;
+	__be16 record_length;
+	__be16 lost;
+	__be16 wire_length;
+};
+
+#define ERF_INFINIBAND 21
+#define ERF_EXTENDED 0x80U /* in the type, and in the first byte of each extension */
+#define ERF_EXTENSION_SIZE 8U
+#define ERF_VARIABLE_LENGTH 0x04
+
+static inline uint64_t erf_time_ns(const struct erf_header *erf)
+{
+	const uint64_t time = le64toh(erf->time);
+
+	return (time >> 32) * NS_PER_S + (((time & UINT32_MAX) * NS_PER_S + (1U << 31)) >> 32);
+}
+
+/* Local route header. */
+struct PACKED lrh {
+	uint8_t lane_version;
+	uint8_t level_next;
+	__be16 destination;
+	__be16 words; /* from here to the ICRC's end */
+	__be16 source;
+};
+
+#define LRH_NEXT_MASK 3U
+#define LRH_NEXT_BTH 2U
+#define LRH_NEXT_GRH 3U
+#define LRH_LEVEL_SHIFT 4
+#define LRH_WORDS_MASK 0x7ffU
+
+/* Base transport header. The extension headers are described in opcode.h. */
+struct PACKED bth {
+	uint8_t opcode;
+	uint8_t flags;
+	__be16 pkey;
+	__be32 congestion_qp;
+	__be32 ack_psn;
+};
+
+#define BTH_SOLICITED 0x80U
+#define BTH_PAD_SHIFT 4
+#define BTH_FECN 0x80000000U
+#define BTH_BECN 0x40000000U
+#define BTH_ACK_REQUEST 0x80000000U
+#define ICRC_SIZE 4U
+
+static inline uint32_t bth_qp(const struct bth *bth)
+{
+	return be32toh(bth->congestion_qp) & MASK_24;
+}
+
+static inline uint32_t bth_psn(const struct bth *bth)
+{
+	return be32toh(bth->ack_psn) & MASK_24;
+}
+
+struct PACKED ipoib_header {
+	__be16 type;
+	__be16 reserved;
+};
+
+/* What link type IPOIB puts before that. */
+#define IPOIB_PSEUDO_HEADER_SIZE 40U
+
+#endif

@@ -1,0 +1,31 @@
+# Everything but main(), so that tests can link it too.
+noinst_LIBRARIES += librdmacap.a
+librdmacap_a_SOURCES = \
+	%D%/command.c \
+	%D%/command.h \
+	%D%/input.c \
+	%D%/input.h \
+	%D%/live.c \
+	%D%/live.h \
+	%D%/record.h \
+	%D%/file/format.h \
+	%D%/file/pcapng.c \
+	%D%/file/reader.c \
+	%D%/file/reader.h \
+	%D%/file/stream.c \
+	%D%/file/stream.h \
+	%D%/print/describe.c \
+	%D%/print/describe.h \
+	%D%/print/iwarp.c \
+	%D%/print/line.c \
+	%D%/print/line.h \
+	%D%/print/print.c \
+	%D%/print/rdma.c \
+	%D%/print/stamp.c \
+	%D%/print/stamp.h
+librdmacap_a_CPPFLAGS = $(AM_CPPFLAGS) -I$(srcdir)/rdmacap $(RDMACAP_CFLAGS)
+
+bin_PROGRAMS = bin/rdmacap
+bin_rdmacap_SOURCES = %D%/main.c
+bin_rdmacap_LDADD = librdmacap.a $(LIBRARY) libsniffer.a $(RDMACAP_LIBS)
+bin_rdmacap_LDFLAGS = -Wl,--enable-new-dtags,-rpath,'$$ORIGIN/../lib'

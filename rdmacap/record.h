@@ -1,0 +1,36 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#ifndef RECORD_H
+#define RECORD_H
+
+#include "wire/packet.h"
+
+/* A captured packet, valid until the next is asked for. */
+struct record {
+	struct span bytes;
+	uint64_t time; /* nanoseconds since 1970 */
+	int link;      /* a DLT_ value */
+};
+
+enum read_result {
+	READ_FAILED = -1,
+	READ_END,
+	READ_PACKET,
+	READ_IDLE, /* the next read may wait, so this is the time to flush */
+};
+
+/* A count that a capture may or may not state. */
+struct known {
+	uint64_t value;
+	bool known;
+};
+
+/* What a capture says of itself. */
+struct provenance {
+	struct known dropped; /* by the ring */
+	struct known port_dropped;
+	struct known link_changes;
+	bool unfiltered; /* known to be */
+	char ports[256]; /* their names, or empty */
+};
+
+#endif
