@@ -12,6 +12,7 @@ BUILT_SOURCES = libpcap/core.a
 CLEANFILES = $(LIBRARY)
 EXTRA_DIST = LICENSE quickstart build-aux/build-libpcap build-aux/lint .clang-format .clang-tidy doc
 noinst_LIBRARIES = libmodule.a
+noinst_PROGRAMS =
 dist_man_MANS = doc/pcap-rdma.7 doc/rdmacap.1
 
 include rdma-sniffer/local.mk
@@ -38,4 +39,4 @@ $(LIBRARY): libpcap/core.a libmodule.a libsniffer.a
 all-local: $(LIBRARY)
 
 distclean-local:
-	rm -rf libpcap libpcap.log
+	rm -rf libpcap libpcap.log lab

@@ -8,8 +8,11 @@ AC_PROG_CC
 AM_PROG_AR
 AC_PROG_RANLIB
 AC_CHECK_TOOL([OBJCOPY], [objcopy])
+AC_CHECK_PROG([CLANG], [clang], [clang])
+AS_IF([test -z "$CLANG"], [AC_MSG_ERROR([the eBPF program for Soft-RoCE needs clang])])
 
-PKG_CHECK_MODULES([VERBS], [libibverbs libmlx5])
+PKG_CHECK_MODULES([VERBS], [libibverbs libmlx5 libnl-3.0])
+PKG_CHECK_MODULES([BPF], [libbpf])
 PKG_CHECK_MODULES([RDMACAP], [libdeflate zlib])
 PKG_CHECK_MODULES([CHECK], [check], [], [AC_MSG_WARN([without Check, "make check" will not build])])
 

@@ -172,6 +172,7 @@ static int rdma_setfilter(pcap_t *p, struct bpf_program *program)
 	}
 	free(rdma->filter);
 	rdma->filter = filter;
+	sniffer_hint_filter(rdma->sniffer, program->bf_insns, program->bf_len);
 	return 0;
 }
 
@@ -187,6 +188,23 @@ static int rdma_setdirection(pcap_t *p, pcap_direction_t direction)
 
 	if (sniffer_set_direction(rdma->sniffer, directions[direction], &message))
 		return report(p, &message);
+	return 0;
+}
+
+static const u_int links[] = {
+	[SNIFFER_ETHERNET] = DLT_EN10MB,
+	[SNIFFER_ERF] = DLT_ERF,
+	[SNIFFER_INFINIBAND] = DLT_INFINIBAND,
+	[SNIFFER_COOKED] = DLT_LINUX_SLL2,
+};
+
+static int rdma_set_datalink(pcap_t *p, int dlt)
+{
+	const struct pcap_rdma *rdma = p->priv;
+
+	for (enum sniffer_link link = SNIFFER_ERF; link < ARRAY_SIZE(links); link++)
+		if (links[link] == (u_int)dlt)
+			sniffer_set_link(rdma->sniffer, link);
 	return 0;
 }
 
@@ -257,6 +275,17 @@ static enum sniffer_clock clock_of(int tstamp_type)
 	}
 }
 
+/* libpcap frees these lists. */
+static bool set_list(u_int **list, int *count, const u_int *values, size_t length)
+{
+	*list = calloc(length, sizeof(**list));
+	if (!*list)
+		return false;
+	memcpy(*list, values, length * sizeof(**list));
+	*count = (int)length;
+	return true;
+}
+
 static int rdma_activate(pcap_t *p)
 {
 	static const int errors[] = {
@@ -277,40 +306,36 @@ static int rdma_activate(pcap_t *p)
 		.min_buffer = p->opt.buffer_size,
 		.clock = clock_of(p->opt.tstamp_type),
 		.immediate = p->opt.immediate,
+		.promiscuous = p->opt.promisc,
 	};
 
 	rdma->sniffer = sniffer_open(p->opt.device, &config, &message);
 	report(p, &message);
 	if (!rdma->sniffer)
 		return errors[message.fault];
+	p->linktype = (int)links[sniffer_link(rdma->sniffer)];
+	if (p->linktype == DLT_ERF && !set_list(&p->dlt_list, &p->dlt_count, &links[SNIFFER_ERF],
+						ARRAY_SIZE(links) - SNIFFER_ERF)) {
+		sniffer_close(rdma->sniffer);
+		return report(p, &(struct sniffer_message){ .text = "out of memory" });
+	}
 	rdma->batch = sniffer_batch(rdma->sniffer);
 	rdma->snaplen = config.snaplen;
 	rdma->nano = p->opt.tstamp_precision == PCAP_TSTAMP_PRECISION_NANO;
 
-	p->linktype = DLT_EN10MB;
 	p->bpf_codegen_flags |= BPF_SPECIAL_VLAN_HANDLING;
 	p->fd = p->selectable_fd = sniffer_fd(rdma->sniffer);
 	p->read_op = rdma_read;
 	p->inject_op = rdma_inject;
 	p->setfilter_op = rdma_setfilter;
 	p->setdirection_op = rdma_setdirection;
+	p->set_datalink_op = rdma_set_datalink;
 	p->getnonblock_op = rdma_getnonblock;
 	p->setnonblock_op = rdma_setnonblock;
 	p->stats_op = rdma_stats;
 	p->breakloop_op = rdma_breakloop;
 	p->cleanup_op = rdma_cleanup;
 	return message.text[0] ? PCAP_WARNING : 0;
-}
-
-/* libpcap frees these lists. */
-static bool set_list(u_int **list, int *count, const u_int *values, size_t length)
-{
-	*list = calloc(length, sizeof(**list));
-	if (!*list)
-		return false;
-	memcpy(*list, values, length * sizeof(**list));
-	*count = (int)length;
-	return true;
 }
 
 pcap_t *rdmasniff_create(const char *device, char *errbuf, int *is_ours)
@@ -342,7 +367,8 @@ __attribute__((visibility("default"))) int pcap_compile(pcap_t *p, struct bpf_pr
 							const char *expression, int optimize,
 							bpf_u_int32 netmask)
 {
-	return compile_with_words(libpcap_compile, p, program, expression, optimize, netmask);
+	return compile_with_words(libpcap_compile, p, p->read_op == rdma_read, program, expression,
+				  optimize, netmask);
 }
 
 struct listing {

@@ -8,24 +8,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "message.h"
+#include "refusal.h"
 #include "sysfs.h"
 
 #define NODE_PATH "/dev/infiniband/%s"
-#define USE_A_MIRROR "mirror its switch port to another interface and capture that"
-
-static int check_driver(const struct port *port, struct sniffer_message *message)
-{
-	if (port->family == FAMILY_OTHER)
-		return fail(message, "%s (driver %s) has no sniffer; " USE_A_MIRROR, port->name,
-			    port->driver[0] ? port->driver : "unknown");
-	if (port->infiniband)
-		return fail(message,
-			    "%s is an InfiniBand port, and only Ethernet is captured; "
-			    "use ibdump",
-			    port->name);
-	return 0;
-}
 
 /* libibverbs leaves a device out of its list for three reasons, and reports none of them. */
 static int explain_absence(const struct port *port, struct sniffer_message *message)
@@ -103,13 +89,16 @@ static int open_context(struct adapter *adapter, struct sniffer_message *message
 	error = ibv_query_device_ex(adapter->context, NULL, &adapter->limits);
 	if (error)
 		return adapter_refused(adapter, "query the device", error, message);
+	error = ibv_query_port(adapter->context, (uint8_t)port->number, &adapter->link);
+	if (error)
+		return adapter_refused(adapter, "query the port", error, message);
 	if (port->family == FAMILY_MLX4 && !port->virtual_function &&
 	    !(adapter->limits.orig_attr.device_cap_flags & IBV_DEVICE_MANAGED_FLOW_STEERING))
 		return fail(message,
 			    "%s has device-managed steering off; put \"options mlx4_core "
 			    "log_num_mgm_entry_size=-1\" in /etc/modprobe.d/mlx4.conf and reload "
-			    "the driver",
-			    port->name);
+			    "the driver%s",
+			    port->name, port->infiniband ? ", with SR-IOV off" : "");
 	return 0;
 }
 
@@ -119,7 +108,7 @@ bool adapter_can_sniff(const struct port *port)
 	struct sniffer_message unused;
 	bool can;
 
-	if (port->virtual_function || check_driver(port, &unused))
+	if (port->virtual_function)
 		return false;
 	if (port->family != FAMILY_MLX4) {
 		DEVICE_LIST devices = ibv_get_device_list(NULL);
@@ -134,8 +123,6 @@ bool adapter_can_sniff(const struct port *port)
 int adapter_open(struct adapter *adapter, const struct port *port, struct sniffer_message *message)
 {
 	*adapter = (struct adapter){ .port = port };
-	if (check_driver(port, message))
-		return -1;
 	/* Before Linux 5.12 a fork (tcpdump -z) could take the queues' pages from the parent. */
 	if (ibv_is_fork_initialized() == IBV_FORK_DISABLED)
 		ibv_fork_init();
@@ -175,21 +162,11 @@ int adapter_refused(const struct adapter *adapter, const char *step, int error,
 		    struct sniffer_message *message)
 {
 	const struct port *port = adapter->port;
-	char parent[DEVICE_NAME_SIZE];
 
 	if (error == EPERM)
-		return fail_as(message, SNIFFER_DENIED,
-			       "%s needs CAP_NET_RAW; run as root, or give the program that "
-			       "capability with setcap",
-			       port->name);
-	if (port->virtual_function && (error == EOPNOTSUPP || error == EINVAL)) {
-		fail(message, "%s is a virtual function, which cannot sniff; ", port->name);
-		if (port_parent(port, parent))
-			message_add(message, "capture on its parent, " SNIFFER_PREFIX "%s", parent);
-		else
-			message_add(message, "capture on the host, on its physical function");
-		return -1;
-	}
+		return refuse_without_net_raw(port, message);
+	if (port->virtual_function && (error == EOPNOTSUPP || error == EINVAL))
+		return refuse_virtual_function(port, message);
 	if (error == EOPNOTSUPP)
 		return fail(message,
 			    "%s has no sniffer in its firmware or driver (cannot %s); update them, "
@@ -202,12 +179,25 @@ int adapter_refused(const struct adapter *adapter, const char *step, int error,
 		    step, strerror(error));
 }
 
+static bool is_about_link(const struct adapter *adapter, const struct ibv_async_event *event)
+{
+	return (event->event_type == IBV_EVENT_PORT_ACTIVE ||
+		event->event_type == IBV_EVENT_PORT_ERR ||
+		event->event_type == IBV_EVENT_LID_CHANGE) &&
+	       event->element.port_num == (int)adapter->port->number;
+}
+
 int adapter_events(struct adapter *adapter, struct sniffer_message *message)
 {
 	struct ibv_async_event event;
 
 	for (errno = 0; !ibv_get_async_event(adapter->context, &event); errno = 0) {
 		ibv_ack_async_event(&event);
+		if (is_about_link(adapter, &event)) {
+			adapter->link_changes += event.event_type != IBV_EVENT_LID_CHANGE;
+			ibv_query_port(adapter->context, (uint8_t)adapter->port->number,
+				       &adapter->link);
+		}
 		if (event.event_type == IBV_EVENT_CQ_ERR)
 			return fail(message,
 				    "%s: its completion queue failed; see dmesg, and start "

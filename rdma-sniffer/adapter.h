@@ -11,6 +11,8 @@ struct adapter {
 	const struct port *port;
 	struct ibv_context *context;
 	struct ibv_device_attr_ex limits;
+	struct ibv_port_attr link; /* kept current by adapter_events() */
+	uint64_t link_changes;
 	struct ibv_pd *pd;
 	struct ibv_comp_channel *channel; /* non-blocking, as is the context's async_fd */
 };

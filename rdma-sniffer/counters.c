@@ -16,7 +16,9 @@ static void tally(struct tally *tally, uint64_t value)
 static void tally_file(struct tally *count, const struct port *port, const char *name)
 {
 	const int64_t value =
-		sysfs_number(PORT_DIR "/counters/%s", port->device, port->number, name);
+		port_has_sniffer(port)
+			? sysfs_number(PORT_DIR "/counters/%s", port->device, port->number, name)
+			: sysfs_number(NETDEV_DIR "/%s", port->netdev, name);
 
 	if (value >= 0)
 		tally(count, (uint64_t)value);
@@ -33,14 +35,25 @@ void counters_open(struct counters *counters, const struct port *port, bool with
 void counters_read(struct counters *counters, struct sniffer_stats *stats)
 {
 	const struct port *port = counters->port;
+	const bool rdma = port_has_sniffer(port);
 	uint64_t discards;
 
-	if (port->discards && interface_statistic(port->netdev, port->discards, &discards))
+	/* InfiniBand counts a receive buffer's overrun among its errors. */
+	if (port->infiniband) {
+		tally_file(&counters->discards, port, "port_xmit_discards");
+		tally_file(&counters->errors, port, "port_rcv_errors");
+	} else if (port->discards && interface_statistic(port->netdev, port->discards, &discards)) {
 		tally(&counters->discards, discards);
-	if (counters->with_packets) {
-		tally_file(&counters->received, port, "port_rcv_packets");
-		tally_file(&counters->sent, port, "port_xmit_packets");
 	}
-	stats->port_dropped += counters->discards.total;
+	if (counters->with_packets) {
+		tally_file(&counters->received, port,
+			   rdma ? "port_rcv_packets" : "statistics/rx_packets");
+		tally_file(&counters->sent, port,
+			   rdma ? "port_xmit_packets" : "statistics/tx_packets");
+		if (!rdma)
+			tally_file(&counters->link_changes, port, "carrier_changes");
+	}
+	stats->port_dropped += counters->discards.total + counters->errors.total;
 	stats->port_packets += counters->received.total + counters->sent.total;
+	stats->link_changes += counters->link_changes.total;
 }

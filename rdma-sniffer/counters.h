@@ -17,6 +17,8 @@ struct counters {
 	struct tally discards;
 	struct tally received;
 	struct tally sent;
+	struct tally errors;
+	struct tally link_changes;
 };
 
 void counters_open(struct counters *counters, const struct port *port, bool with_packets);

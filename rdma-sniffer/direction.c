@@ -45,26 +45,41 @@ static int add_interface(const char *netdev, void *user)
 	return 0;
 }
 
-int direction_set(struct direction *direction, enum sniffer_direction wanted,
-		  const struct port *port, struct sniffer_message *message)
+int direction_learn(struct direction *direction, const struct port *port,
+		    struct sniffer_message *message)
 {
-	if (wanted != SNIFFER_BOTH) {
-		if (port->netdev[0] &&
-		    interface_walk(port->netdev, INTERFACE_UPPER, add_interface, direction))
-			return fail(message, "out of memory");
-		if (!direction->count)
-			return fail(message,
-				    "%s has no interface here, so its address is unknown and its "
-				    "directions look alike; filter with \"ether src ADDRESS\"",
-				    port->name);
+	if (port->infiniband) {
+		if (direction->infiniband && direction->infiniband->lid)
+			return 0;
+		return fail(message,
+			    "%s has no LID yet, so its directions look alike; wait for the subnet "
+			    "manager, or filter with \"rdma src lid N\"",
+			    port->name);
 	}
-	direction->wanted = wanted;
-	return 0;
+	if (port->netdev[0] &&
+	    interface_walk(port->netdev, INTERFACE_UPPER, add_interface, direction))
+		return fail(message, "out of memory");
+	if (direction->count)
+		return 0;
+	return fail(message,
+		    "%s has no interface here, so its address is unknown and its directions look "
+		    "alike; filter with \"ether src ADDRESS\"",
+		    port->name);
 }
 
 void direction_free(struct direction *direction)
 {
 	free(direction->sources);
+}
+
+static bool was_sent(const struct direction *direction, const struct sniffer_packet *packet)
+{
+	if (direction->infiniband)
+		return packet->caplen >= sizeof(struct lrh) &&
+		       direction_owns_lid(direction, (const void *)packet->data);
+	return packet->caplen >= ETH_HLEN &&
+	       is_own(direction,
+		      as_number(packet->data + offsetof(struct ether_header, ether_shost)));
 }
 
 void direction_select(const struct direction *direction, struct sniffer_batch *batch)
@@ -74,11 +89,7 @@ void direction_select(const struct direction *direction, struct sniffer_batch *b
 	if (direction->wanted == SNIFFER_BOTH)
 		return;
 	for (const struct sniffer_packet *packet = batch->next; packet < batch->end; packet++) {
-		const uint8_t *source = packet->data + offsetof(struct ether_header, ether_shost);
-		const bool sent =
-			packet->caplen >= ETH_HLEN && is_own(direction, as_number(source));
-
-		if (sent == (direction->wanted == SNIFFER_OUT))
+		if (was_sent(direction, packet) == (direction->wanted == SNIFFER_OUT))
 			*kept++ = *packet;
 	}
 	batch->end = kept;

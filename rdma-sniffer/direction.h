@@ -3,17 +3,29 @@
 #ifndef DIRECTION_H
 #define DIRECTION_H
 
+#include <infiniband/verbs.h>
+
 #include "port.h"
+#include "wire/headers.h"
 
 struct direction {
 	enum sniffer_direction wanted;
 	uint64_t *sources; /* the port's own addresses */
 	size_t count;
+	const struct ibv_port_attr *infiniband; /* has its LIDs, in place of those */
 };
 
-int direction_set(struct direction *direction, enum sniffer_direction wanted,
-		  const struct port *port, struct sniffer_message *message);
+/* Finds the port's addresses, without which `wanted` must stay SNIFFER_BOTH. */
+int direction_learn(struct direction *direction, const struct port *port,
+		    struct sniffer_message *message);
 void direction_free(struct direction *direction);
+
+static inline bool direction_owns_lid(const struct direction *direction, const struct lrh *lrh)
+{
+	const struct ibv_port_attr *link = direction->infiniband;
+
+	return be16toh(lrh->source) >> link->lmc == link->lid >> link->lmc;
+}
 
 /* Removes the packets that went the other way. */
 void direction_select(const struct direction *direction, struct sniffer_batch *batch);

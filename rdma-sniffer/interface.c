@@ -2,6 +2,7 @@
 #include "interface.h"
 
 #include <linux/ethtool.h>
+#include <linux/if_packet.h>
 #include <linux/sockios.h>
 #include <net/if.h>
 #include <stdio.h>
@@ -45,6 +46,34 @@ static bool ask_ethtool(const char *netdev, void *command)
 	answered = !ioctl(fd, SIOCETHTOOL, &request);
 	close(fd);
 	return answered;
+}
+
+bool interface_exists(const char *netdev)
+{
+	return *netdev && strlen(netdev) < IFNAMSIZ &&
+	       (sysfs_exists(NETDEV_DIR, netdev) || if_nametoindex(netdev));
+}
+
+void interface_driver(const char *netdev, char driver[32])
+{
+	struct ethtool_drvinfo info = { .cmd = ETHTOOL_GDRVINFO };
+
+	ask_ethtool(netdev, &info);
+	snprintf(driver, sizeof(info.driver), "%s", info.driver);
+}
+
+/* With protocol 0 the socket receives nothing. */
+int interface_hold_promiscuous(const char *netdev)
+{
+	const struct packet_mreq request = {
+		(int)if_nametoindex(netdev), PACKET_MR_PROMISC, 0, { 0 }
+	};
+	const int fd = socket(AF_PACKET, SOCK_RAW | SOCK_CLOEXEC, 0);
+
+	if (fd < 0 || !setsockopt(fd, SOL_PACKET, PACKET_ADD_MEMBERSHIP, &request, sizeof(request)))
+		return fd;
+	close(fd);
+	return -1;
 }
 
 static bool find_statistic(const char *netdev, const char *statistic, void *room, uint64_t *value)

@@ -16,6 +16,14 @@
 int interface_walk(const char *netdev, const char *way,
 		   int (*visit)(const char *netdev, void *user), void *user);
 
+bool interface_exists(const char *netdev);
+
+/* As `ethtool -i` gives it, or empty. */
+void interface_driver(const char *netdev, char driver[32]);
+
+/* Promiscuous until the returned descriptor is closed, however that happens. -1 sets errno. */
+int interface_hold_promiscuous(const char *netdev);
+
 /* One of `ethtool -S`. It needs no privilege, but the driver may query the firmware. */
 bool interface_statistic(const char *netdev, const char *statistic, uint64_t *value);
 

@@ -4,8 +4,8 @@
 #include <string.h>
 #include <strings.h>
 
-#include "adapter.h"
 #include "environment.h"
+#include "plan.h"
 #include "sysfs.h"
 
 struct visitor {
@@ -19,7 +19,7 @@ static int offer(const struct port *port, void *user)
 	struct port_state state;
 	char description[96];
 
-	if (!adapter_can_sniff(port))
+	if (!plan_can_capture(port))
 		return 0;
 	state = port_state(port);
 	snprintf(description, sizeof(description), "RDMA port%s%s, %s, %s%s",

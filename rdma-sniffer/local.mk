@@ -16,16 +16,21 @@ libsniffer_a_SOURCES = \
 	%D%/list.c \
 	%D%/loss.c \
 	%D%/loss.h \
+	%D%/merge.c \
+	%D%/merge.h \
 	%D%/message.c \
 	%D%/message.h \
 	%D%/name.c \
 	%D%/name.h \
+	%D%/netlink.c \
+	%D%/netlink.h \
+	%D%/plan.c \
+	%D%/plan.h \
 	%D%/port.c \
 	%D%/port.h \
+	%D%/refusal.h \
 	%D%/sniffer.c \
 	%D%/sniffer.h \
-	%D%/source.c \
-	%D%/source.h \
 	%D%/sysfs.c \
 	%D%/sysfs.h \
 	%D%/util.h \
@@ -53,8 +58,25 @@ libsniffer_a_SOURCES = \
 	%D%/ring/ring.h \
 	%D%/ring/striding.c \
 	%D%/ring/verbs.c \
+	%D%/source/hardware.c \
+	%D%/source/hardware.h \
+	%D%/source/netdev.c \
+	%D%/source/netdev.h \
+	%D%/source/open.c \
+	%D%/source/open.h \
+	%D%/source/rxe.c \
+	%D%/source/silent.c \
+	%D%/source/siw.c \
+	%D%/source/source.c \
+	%D%/source/source.h \
 	%D%/steering/flow.c \
 	%D%/steering/flow.h \
+	%D%/steering/keeper.c \
+	%D%/steering/keeper.h \
+	%D%/view/decap.c \
+	%D%/view/erf.c \
+	%D%/view/ipoib.c \
+	%D%/view/view.h \
 	%D%/wire/headers.h \
 	%D%/wire/icrc.c \
 	%D%/wire/icrc.h \
@@ -69,3 +91,27 @@ libsniffer_a_SOURCES = \
 	%D%/wire/opcode.h \
 	%D%/wire/packet.h \
 	%D%/wire/transport.c
+
+# The engine looks for the keeper beside the library.
+KEEPER = lib/pcap-rdma-keeper
+noinst_PROGRAMS += lib/pcap-rdma-keeper
+lib_pcap_rdma_keeper_SOURCES = \
+	%D%/keeper/chelsio.c \
+	%D%/keeper/gateway.c \
+	%D%/keeper/gateway.h \
+	%D%/keeper/infiniband.c \
+	%D%/keeper/job.h \
+	%D%/keeper/main.c \
+	%D%/keeper/protocol.h \
+	%D%/keeper/record.c \
+	%D%/keeper/rxe-record.h \
+	%D%/keeper/rxe.c
+lib_pcap_rdma_keeper_LDADD = libsniffer.a $(VERBS_LIBS) $(BPF_LIBS)
+
+# rxe.c includes the compiled eBPF program.
+%D%/keeper/rxe.$(OBJEXT): %D%/keeper/rxe.bpf.o
+%D%/keeper/rxe.bpf.o: %D%/keeper/rxe.bpf.c %D%/keeper/rxe-record.h
+	$(AM_V_CC)$(MKDIR_P) $(@D) && $(CLANG) -target bpf -O2 -g -Wall $(WERROR) $(BPF_CFLAGS) \
+		-ffile-prefix-map=$(abs_builddir)=. -idirafter /usr/include/`$(CC) -dumpmachine` -c -o $@ $<
+CLEANFILES += %D%/keeper/rxe.bpf.o
+EXTRA_DIST += %D%/keeper/rxe.bpf.c

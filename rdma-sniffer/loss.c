@@ -28,11 +28,13 @@ static bool refresh(struct loss *loss)
 void loss_open(struct loss *loss, const struct port *port)
 {
 	*loss = (struct loss){
-		.fd = sysfs_open(PORT_DIR "/hw_counters/out_of_buffer", port->device, port->number),
+		.fd = sysfs_open(O_RDONLY, PORT_DIR "/hw_counters/out_of_buffer", port->device,
+				 port->number),
 	};
 	/* In switchdev mode it belongs to the device. */
 	if (loss->fd < 0)
-		loss->fd = sysfs_open(DEVICE_DIR "/hw_counters/out_of_buffer", port->device);
+		loss->fd =
+			sysfs_open(O_RDONLY, DEVICE_DIR "/hw_counters/out_of_buffer", port->device);
 	if (!refresh(loss))
 		loss_close(loss);
 	loss->base = loss->counter;

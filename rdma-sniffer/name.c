@@ -67,6 +67,7 @@ static int parse_ring(const char *value, struct name *name, struct sniffer_messa
 		[RING_VERBS] = "verbs",
 		[RING_DIRECT] = "direct",
 		[RING_STRIDING] = "striding",
+		[RING_NETDEV] = "netdev",
 	};
 
 	for (enum ring_kind kind = RING_VERBS; kind < ARRAY_SIZE(rings); kind++)
@@ -84,9 +85,12 @@ static const struct option {
 	const char *key;
 	const char *usage;
 	int (*parse)(const char *value, struct name *name, struct sniffer_message *message);
+	size_t flag; /* without `parse`, the offset of the bool that it sets */
 } options[] = {
-	{ "buffer", "buffer=SIZE", parse_buffer },
-	{ "ring", "ring=NAME", parse_ring },
+	{ "buffer", "buffer=SIZE", parse_buffer, 0 },
+	{ "ring", "ring=NAME", parse_ring, 0 },
+	{ "promisc", "promisc", NULL, offsetof(struct name, promisc) },
+	{ "decap", "decap", NULL, offsetof(struct name, decap) },
 };
 
 static int parse_option(char *text, struct name *name, uint32_t *seen,
@@ -100,7 +104,11 @@ static int parse_option(char *text, struct name *name, uint32_t *seen,
 		if (*seen & 1U << i)
 			return fail(message, "the option %s is given twice; keep one", key);
 		*seen |= 1U << i;
-		return options[i].parse(text ? trim(text) : "", name, message);
+		if (options[i].parse)
+			return options[i].parse(text ? trim(text) : "", name, message);
+		((bool *)name)[options[i].flag] = true;
+		return text ? fail(message, "%s takes no value; give it alone or leave it out", key)
+			    : 0;
 	}
 	fail(message, "\"%.40s\" is not an option of an rdma: name; choose from", key);
 	for (size_t i = 0; i < ARRAY_SIZE(options); i++)
@@ -144,10 +152,15 @@ int name_parse(const char *text, struct name *name, struct sniffer_message *mess
 	if (!memccpy(copy, text, '\0', sizeof(copy)))
 		return fail(message, "the name is longer than %d characters; shorten it", MAX_NAME);
 	ports = strsep(&rest, ",");
-	if (strchr(ports, '+'))
-		return fail(message, "one capture takes one port; open each port by itself");
-	if (parse_port(ports, &name->port, message))
-		return -1;
+	if (!strcmp(trim(ports), "any"))
+		ports = NULL;
+	while (ports) {
+		if (name->port_count == MAX_PORTS)
+			return fail(message, "one capture takes %d ports at most; name fewer",
+				    MAX_PORTS);
+		if (parse_port(strsep(&ports, "+"), &name->ports[name->port_count++], message))
+			return -1;
+	}
 	while (rest) {
 		char *option = trim(strsep(&rest, ","));
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The grammar of names: [rdma:]DEVICE[:NUMBER][,OPTION...] */
+/* The grammar of names: [rdma:]DEVICE[:NUMBER][+DEVICE[:NUMBER]...][,OPTION...] */
 #ifndef NAME_H
 #define NAME_H
 
@@ -7,11 +7,14 @@
 
 #define DEVICE_NAME_SIZE 64 /* IB_DEVICE_NAME_MAX */
 
+#define MAX_PORTS 32
+
 enum ring_kind {
 	RING_DEFAULT,
 	RING_VERBS,
 	RING_DIRECT,
 	RING_STRIDING,
+	RING_NETDEV,
 };
 
 struct port_name {
@@ -20,9 +23,12 @@ struct port_name {
 };
 
 struct name {
-	struct port_name port;
-	uint64_t buffer; /* bytes; 0 for the default */
+	struct port_name ports[MAX_PORTS];
+	uint32_t port_count; /* 0 for "any" */
+	uint64_t buffer;     /* bytes; 0 for the default */
 	enum ring_kind ring;
+	bool promisc;
+	bool decap;
 };
 
 int name_parse(const char *text, struct name *name, struct sniffer_message *message);

@@ -7,13 +7,12 @@
 #include <string.h>
 
 #include "interface.h"
-#include "message.h"
 #include "sysfs.h"
 
 #define PHYS_STATE_DISABLED 3 /* IB_PORT_PHYS_STATE_DISABLED */
 #define PCI_VENDOR_MELLANOX 0x15b3
 
-/* The drivers that implement IBV_FLOW_ATTR_SNIFFER. */
+/* The drivers that implement IBV_FLOW_ATTR_SNIFFER, and the one with tracers. */
 static const struct driver {
 	const char *name;
 	const char *discards;
@@ -24,6 +23,7 @@ static const struct driver {
 	{ "mlx5_core.sf", NULL, FAMILY_MLX5, true },
 	{ "mlx4_core", "rx_fifo_errors", FAMILY_MLX4, false },
 	{ "bnxt_en", "rx_total_discard_pkts", FAMILY_BNXT, false },
+	{ "cxgb4", NULL, FAMILY_CHELSIO, false },
 };
 
 /* A guest sees no physfn link. These are the ids that mlx4_core and mlx5_core mark as VFs. */
@@ -50,8 +50,7 @@ static bool is_representor(const char *netdev)
 	return strstr(name, "pf");
 }
 
-/* The interface in the port's first GID, which may be a bond, and is absent with RoCE off. */
-static void gid_netdev(const struct port *port, char netdev[IFNAMSIZ])
+void port_gid_netdev(const struct port *port, char netdev[IFNAMSIZ])
 {
 	sysfs_text(netdev, IFNAMSIZ, PORT_DIR "/gid_attrs/ndevs/0", port->device, port->number);
 }
@@ -70,10 +69,11 @@ static void find_netdev(struct port *port)
 			return;
 		}
 	}
-	gid_netdev(port, port->netdev);
+	if (!sysfs_text(port->netdev, sizeof(port->netdev), DEVICE_DIR "/parent", port->device))
+		port_gid_netdev(port, port->netdev);
 }
 
-static bool describe(const char *device, uint32_t number, struct port *port)
+bool port_describe(const char *device, uint32_t number, struct port *port)
 {
 	char link[16];
 
@@ -93,6 +93,12 @@ static bool describe(const char *device, uint32_t number, struct port *port)
 			port->discards = drivers[i].discards;
 			port->virtual_function |= drivers[i].subfunction;
 		}
+	/* Software devices have no bus. rxe names its parent, and siw is the one that does iWARP.
+	 */
+	if (!port->driver[0] && sysfs_exists(DEVICE_DIR "/parent", device))
+		port->family = FAMILY_RXE;
+	else if (!port->driver[0] && sysfs_number(DEVICE_DIR "/node_type", device) == IBV_NODE_RNIC)
+		port->family = FAMILY_SIW;
 	/* mlx5 sniffs a PCI function: its further ports are vports, or another function's. */
 	if (port->family == FAMILY_MLX5 && number > 1)
 		return false;
@@ -112,111 +118,24 @@ int port_each(int (*visit)(const struct port *port, void *user), void *user)
 	int result = 0;
 
 	for (const char *device; !result && (device = sysfs_next(&devices));)
-		for (uint32_t number = 1; !result && describe(device, number, &port); number++)
+		for (uint32_t number = 1; !result && port_describe(device, number, &port); number++)
 			result = visit(&port, user);
 	return result;
 }
 
-struct listing {
-	struct sniffer_message *message;
-	bool virtual_functions;
-	uint32_t count;
-};
-
-static int list_port(const struct port *port, void *user)
+struct port port_of_interface(const char *netdev)
 {
-	struct listing *listing = user;
+	struct port port = { .family = FAMILY_INTERFACE };
 
-	if (port->virtual_function == listing->virtual_functions)
-		message_add(listing->message, "%s%s", listing->count++ ? ", " : "; this host has ",
-			    port->name);
-	return 0;
+	snprintf(port.name, sizeof(port.name), SNIFFER_PREFIX "%s", netdev);
+	snprintf(port.netdev, sizeof(port.netdev), "%s", netdev);
+	return port;
 }
 
-static int offer_ports(struct sniffer_message *message)
+bool port_knows_driver(const char *driver)
 {
-	struct listing listing = { .message = message };
-
-	/* Physical ports go first, since hundreds of virtual functions will not fit. */
-	port_each(list_port, &listing);
-	listing.virtual_functions = true;
-	port_each(list_port, &listing);
-	if (!listing.count)
-		message_add(message, "; no RDMA device is visible here: load the adapter's driver "
-				     "(modprobe mlx5_ib), or in a container, capture on the host");
-	return -1;
-}
-
-struct search {
-	const char *netdev;
-	bool by_gid;
-	struct port *found; /* number 0 until there is one */
-	struct sniffer_message *message;
-};
-
-static int match_port(const struct port *port, void *user)
-{
-	struct search *search = user;
-	char netdev[IFNAMSIZ];
-
-	if (search->by_gid)
-		gid_netdev(port, netdev);
-	if (strcmp(search->by_gid ? netdev : port->netdev, search->netdev) != 0)
-		return 0;
-	if (search->found->number && strcmp(search->found->name, port->name) != 0)
-		return fail(search->message,
-			    "both %s and %s are beneath that interface; capture each by its name",
-			    search->found->name, port->name);
-	*search->found = *port;
-	return 1;
-}
-
-static int match_interface(const char *netdev, void *user)
-{
-	struct search *search = user;
-	char master[IFNAMSIZ];
-	int result;
-
-	search->netdev = netdev;
-	search->by_gid = false;
-	result = port_each(match_port, search);
-	/* A hardware bond is one device that owns one member, and has the bond in its GIDs. */
-	if (!result && sysfs_link(master, sizeof(master), NETDEV_DIR "/master", netdev) &&
-	    sysfs_exists(NETDEV_DIR "/bonding", master)) {
-		search->netdev = master;
-		search->by_gid = true;
-		result = port_each(match_port, search);
-	}
-	return MIN(result, 0);
-}
-
-int port_find(const struct port_name *name, struct port *port, struct sniffer_message *message)
-{
-	struct search search = { .found = port, .message = message };
-
-	if (sysfs_exists(DEVICE_DIR, name->device)) {
-		if (describe(name->device, MAX(name->number, 1), port))
-			return 0;
-		fail_as(message, SNIFFER_NO_DEVICE, "%s has no port %u", name->device,
-			MAX(name->number, 1));
-		return offer_ports(message);
-	}
-	if (!sysfs_exists(NETDEV_DIR, name->device)) {
-		fail_as(message, SNIFFER_NO_DEVICE, "no RDMA device or interface is named %s",
-			name->device);
-		return offer_ports(message);
-	}
-	if (name->number)
-		return fail_as(message, SNIFFER_NO_DEVICE,
-			       "%s is an interface, which takes no port number; use rdma:%s",
-			       name->device, name->device);
-	port->number = 0;
-	if (interface_walk(name->device, INTERFACE_LOWER, match_interface, &search))
-		return -1;
-	if (port->number)
-		return 0;
-	fail_as(message, SNIFFER_NO_DEVICE, "no RDMA port is beneath %s", name->device);
-	return offer_ports(message);
+	/* The other drivers also serve adapters that do no RDMA. */
+	return !strncmp(driver, "mlx", strlen("mlx"));
 }
 
 struct port_state port_state(const struct port *port)

@@ -15,6 +15,10 @@ enum family {
 	FAMILY_MLX4,
 	FAMILY_MLX5,
 	FAMILY_BNXT,
+	FAMILY_CHELSIO, /* from here on, captured through a network interface */
+	FAMILY_RXE,
+	FAMILY_SIW,
+	FAMILY_INTERFACE, /* not an RDMA port at all */
 };
 
 struct port {
@@ -38,10 +42,22 @@ struct port_state {
 /* Visits every port until a visit returns non-zero, and returns that. */
 int port_each(int (*visit)(const struct port *port, void *user), void *user);
 
-/* The port that a name means: a device's own, or the one beneath an interface. */
-int port_find(const struct port_name *name, struct port *port, struct sniffer_message *message);
+/* Returns false if the device has no such port. */
+bool port_describe(const char *device, uint32_t number, struct port *port);
+struct port port_of_interface(const char *netdev);
 
-/* These ask the firmware, so they are not part of finding a port. */
+/* The interface in the port's first GID, which may be a bond, and is absent with RoCE off. */
+void port_gid_netdev(const struct port *port, char netdev[IFNAMSIZ]);
+
+/* Whether a bus driver is one whose adapters do RDMA. */
+bool port_knows_driver(const char *driver);
+
+static inline bool port_has_sniffer(const struct port *port)
+{
+	return port->family > FAMILY_OTHER && port->family < FAMILY_CHELSIO;
+}
+
+/* This asks the firmware, so it is not part of finding a port. */
 struct port_state port_state(const struct port *port);
 
 /* The RDMA device of a virtual function's parent. A guest has none. */

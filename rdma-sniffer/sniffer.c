@@ -4,14 +4,19 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include "environment.h"
+#include "merge.h"
 #include "message.h"
-#include "source.h"
+
+/* In an epoll event, in place of a source's and a descriptor's index. */
+#define FLAG_EVENT UINT32_MAX
+#define TIMER_EVENT (UINT32_MAX - 1)
 
 /* A fork leaves the ring behind and zeroes this, so a child finds no pointer into it. */
 struct lent {
@@ -22,32 +27,45 @@ struct lent {
 
 struct sniffer {
 	struct lent *lent;
-	struct source source;
+	struct sources sources;
+	struct merge *merge; /* NULL for one source */
+	uint64_t discarded;
 	int epoll;
-	int flag; /* an eventfd for wakes, and for packets that the adapter does not signal */
+	int flag; /* an eventfd for wakes, and for packets that no other descriptor stands for */
 	bool flagged;
 };
 
-static int watch(struct sniffer *sniffer, int fd)
-{
-	struct epoll_event event = { .events = EPOLLIN, .data.fd = fd };
+#define EACH_SOURCE(source, sniffer)                                                               \
+	for (struct source *const *each = (sniffer)->sources.all, *source;                         \
+	     each < (sniffer)->sources.all + (sniffer)->sources.count && (source = *each); each++)
 
-	return epoll_ctl(sniffer->epoll, EPOLL_CTL_ADD, fd, &event);
+static int watch(struct sniffer *sniffer, int fd, uint32_t events, uint32_t tag)
+{
+	return epoll_ctl(sniffer->epoll, EPOLL_CTL_ADD, fd,
+			 &(struct epoll_event){ events, { .u32 = tag } });
 }
 
 static int open_descriptor(struct sniffer *sniffer)
 {
-	int fds[SOURCE_FDS];
+	/* A source that the merge holds back stays readable, and must not keep waking the reader.
+	 */
+	const uint32_t events = sniffer->sources.count > 1 ? EPOLLIN | EPOLLET : EPOLLIN;
 
 	sniffer->epoll = epoll_create1(EPOLL_CLOEXEC);
 	sniffer->flag = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-	if (sniffer->epoll < 0 || sniffer->flag < 0 || watch(sniffer, sniffer->flag))
+	if (sniffer->epoll < 0 || sniffer->flag < 0 ||
+	    watch(sniffer, sniffer->flag, EPOLLIN, FLAG_EVENT))
 		return -1;
-	source_fds(&sniffer->source, fds);
-	for (size_t i = 0; i < SOURCE_FDS; i++)
-		if (fds[i] >= 0 && watch(sniffer, fds[i]))
+	for (uint32_t i = 0; i < sniffer->sources.count * SOURCE_FDS; i++) {
+		const int fd = sniffer->sources.all[i / SOURCE_FDS]->fds[i % SOURCE_FDS];
+
+		if (fd >= 0 && watch(sniffer, fd, events, i))
 			return -1;
-	return 0;
+	}
+	if (sniffer->sources.count == 1)
+		return 0;
+	sniffer->merge = merge_create(&sniffer->sources);
+	return sniffer->merge ? watch(sniffer, merge_fd(sniffer->merge), events, TIMER_EVENT) : -1;
 }
 
 static struct sniffer *allocate(void)
@@ -73,22 +91,19 @@ struct sniffer *sniffer_open(const char *text, const struct sniffer_config *conf
 {
 	struct sniffer *sniffer;
 	struct name name;
-	struct port port;
 
 	message->text[0] = '\0';
-	if (name_parse(text, &name, message) || environment_check(message) ||
-	    port_find(&name.port, &port, message))
+	if (name_parse(text, &name, message) || environment_check(message))
 		return NULL;
 	sniffer = allocate();
 	if (!sniffer) {
-		fail(message, "%s: cannot allocate memory: %m", port.name);
+		fail(message, "cannot allocate memory: %s", strerror(errno));
 		return NULL;
 	}
-	sniffer->source.port = port;
-	if (source_open(&sniffer->source, &name, config, message))
+	if (sources_open(&sniffer->sources, &name, config, message))
 		goto close;
 	if (open_descriptor(sniffer)) {
-		fail(message, "%s: cannot create a descriptor: %m; raise ulimit -n", port.name);
+		fail(message, "cannot create a descriptor: %s; raise ulimit -n", strerror(errno));
 		goto close;
 	}
 	return sniffer;
@@ -99,10 +114,10 @@ close:
 
 void sniffer_close(struct sniffer *sniffer)
 {
-	if (sniffer->lent->owner)
-		source_close(&sniffer->source);
-	else
-		source_abandon(&sniffer->source);
+	EACH_SOURCE(source, sniffer)
+		source_close(source, !sniffer->lent->owner);
+	if (sniffer->merge)
+		merge_free(sniffer->merge);
 	if (sniffer->flag >= 0)
 		close(sniffer->flag);
 	if (sniffer->epoll >= 0)
@@ -111,21 +126,54 @@ void sniffer_close(struct sniffer *sniffer)
 	free(sniffer);
 }
 
+enum sniffer_link sniffer_link(const struct sniffer *sniffer)
+{
+	return sniffer->sources.all[0]->link;
+}
+
+void sniffer_set_link(struct sniffer *sniffer, enum sniffer_link link)
+{
+	struct sniffer_batch *batch = &sniffer->lent->batch;
+
+	if (link == sniffer_link(sniffer))
+		return;
+	sniffer->discarded += (uint64_t)(batch->end - batch->next) +
+			      (sniffer->merge ? merge_discard(sniffer->merge) : 0);
+	batch->next = batch->end;
+	EACH_SOURCE(source, sniffer)
+		source->link = link;
+}
+
+void sniffer_hint_filter(struct sniffer *sniffer, const void *instructions, uint32_t count)
+{
+	EACH_SOURCE(source, sniffer)
+		if (source->ops->hint_filter && sniffer->lent->owner)
+			source->ops->hint_filter(source, instructions, count);
+}
+
 uint32_t sniffer_kept(const struct sniffer *sniffer)
 {
-	const struct ring *ring = sniffer->source.ring;
+	uint32_t kept = UINT32_MAX;
 
-	return ring && ring->null_mr ? ring->slot_bytes : UINT32_MAX;
+	EACH_SOURCE(source, sniffer)
+		if (source->kept != UINT32_MAX)
+			kept = MIN(kept,
+				   source->kept -
+					   VIEW_MAX_STRIPPED * (uint32_t)(source->decap +
+									  source->port.infiniband));
+	return kept;
 }
 
 int sniffer_set_direction(struct sniffer *sniffer, enum sniffer_direction direction,
 			  struct sniffer_message *message)
 {
-	struct source *source = &sniffer->source;
-
-	if (direction_set(&source->direction, direction, &source->port, message))
-		return -1;
-	direction_select(&source->direction, &sniffer->lent->batch);
+	/* Every port must know its address before any is changed. */
+	EACH_SOURCE(source, sniffer)
+		if (direction != SNIFFER_BOTH &&
+		    direction_learn(&source->direction, &source->port, message))
+			return -1;
+	EACH_SOURCE(source, sniffer)
+		source->direction.wanted = direction;
 	return 0;
 }
 
@@ -134,15 +182,11 @@ struct sniffer_batch *sniffer_batch(struct sniffer *sniffer)
 	return &sniffer->lent->batch;
 }
 
-int sniffer_borrow(struct sniffer *sniffer, struct sniffer_message *message)
+static void raise_flag(struct sniffer *sniffer)
 {
-	struct lent *lent = sniffer->lent;
-
-	if (!lent->owner)
-		return fail(message, "%s was opened before a fork; open it again in this process",
-			    sniffer->source.port.name);
-	lent->batch.next = lent->packets;
-	return source_borrow(&sniffer->source, &lent->batch, message);
+	if (!sniffer->flagged)
+		sniffer_wake(sniffer);
+	sniffer->flagged = true;
 }
 
 static void lower_flag(struct sniffer *sniffer)
@@ -153,33 +197,54 @@ static void lower_flag(struct sniffer *sniffer)
 	sniffer->flagged = false;
 }
 
+int sniffer_borrow(struct sniffer *sniffer, struct sniffer_message *message)
+{
+	struct source *first = sniffer->sources.all[0];
+	struct sniffer_batch *batch = &sniffer->lent->batch;
+	int result;
+
+	if (!sniffer->lent->owner)
+		return fail(message, "%s was opened before a fork; open it again in this process",
+			    first->port.name);
+	batch->next = sniffer->lent->packets;
+	result = sniffer->merge ? merge_borrow(sniffer->merge, batch, message)
+				: source_borrow(first, batch, message);
+	if ((sniffer->merge || first->copies) && batch->next < batch->end)
+		raise_flag(sniffer);
+	return result;
+}
+
 bool sniffer_pending(struct sniffer *sniffer)
 {
 	enum source_state state;
 
 	if (!sniffer->lent->owner)
 		return true;
-	state = source_poll(&sniffer->source);
-	if (state == SOURCE_UNSIGNALLED && !sniffer->flagged) {
-		sniffer_wake(sniffer);
-		sniffer->flagged = true;
-	} else if (state == SOURCE_IDLE && sniffer->flagged) {
+	state = sniffer->merge ? merge_poll(sniffer->merge) : source_poll(sniffer->sources.all[0]);
+	if (state == SOURCE_UNSIGNALLED)
+		raise_flag(sniffer);
+	else if (state == SOURCE_IDLE && sniffer->flagged)
 		lower_flag(sniffer);
-	}
 	return state != SOURCE_IDLE;
 }
 
 bool sniffer_wait(struct sniffer *sniffer, int timeout_ms)
 {
-	struct epoll_event events[SOURCE_FDS + 1];
+	struct epoll_event events[MAX_SOURCES * SOURCE_FDS + 2];
 	const int count = epoll_wait(sniffer->epoll, events, ARRAY_SIZE(events), timeout_ms);
+	bool due = false;
 
-	for (int i = 0; i < count; i++)
-		if (events[i].data.fd == sniffer->flag)
+	for (int i = 0; i < count; i++) {
+		const uint32_t tag = events[i].data.u32;
+
+		if (tag == FLAG_EVENT)
 			lower_flag(sniffer);
+		else if (tag == TIMER_EVENT)
+			due = true;
 		else
-			source_woken(&sniffer->source, events[i].data.fd);
-	return sniffer_pending(sniffer);
+			source_woken(sniffer->sources.all[tag / SOURCE_FDS], tag % SOURCE_FDS);
+	}
+	return due || sniffer_pending(sniffer);
 }
 
 void sniffer_wake(struct sniffer *sniffer)
@@ -199,8 +264,9 @@ void sniffer_stats(struct sniffer *sniffer, struct sniffer_stats *stats)
 {
 	const int saved = errno;
 
-	*stats = (struct sniffer_stats){ 0 };
-	if (sniffer->lent->owner)
-		source_stats(&sniffer->source, stats);
+	*stats = (struct sniffer_stats){ .dropped = sniffer->discarded };
+	EACH_SOURCE(source, sniffer)
+		if (sniffer->lent->owner)
+			source_stats(source, stats);
 	errno = saved;
 }

@@ -55,7 +55,9 @@ struct sniffer_config {
 	uint32_t snaplen;    /* bytes wanted of each packet; 1 asks for statistics alone */
 	uint64_t min_buffer; /* bytes; only ever raises the ring above its default */
 	enum sniffer_clock clock;
-	bool immediate; /* signal each packet at once, at the price of more interrupts */
+	bool immediate;	  /* signal each packet at once, at the price of more interrupts */
+	bool promiscuous; /* for an ordinary interface; a hardware port needs the name's option */
+	bool watch_link;  /* with statistics alone, open the adapter to count its link's changes */
 };
 
 struct sniffer;
@@ -64,7 +66,26 @@ struct sniffer *sniffer_open(const char *text, const struct sniffer_config *conf
 			     struct sniffer_message *message);
 void sniffer_close(struct sniffer *sniffer);
 
-/* How many bytes of each packet reach memory, or UINT32_MAX if all do. */
+/* Undoes what a capture left armed on a port when its keeper was killed too. */
+int sniffer_disarm(const char *text, struct sniffer_message *message);
+
+/* How packets are presented. An InfiniBand capture has the last three, and starts with ERF. */
+enum sniffer_link {
+	SNIFFER_ETHERNET,
+	SNIFFER_ERF,
+	SNIFFER_INFINIBAND,
+	SNIFFER_COOKED, /* the IP and ARP inside IPoIB, behind a LINUX_SLL2 header */
+};
+
+enum sniffer_link sniffer_link(const struct sniffer *sniffer);
+
+/* Packets that are borrowed and unread have the old form, so they are counted as dropped. */
+void sniffer_set_link(struct sniffer *sniffer, enum sniffer_link link);
+
+/* Lets the kernel discard early what this BPF program rejects. The reader must still filter. */
+void sniffer_hint_filter(struct sniffer *sniffer, const void *instructions, uint32_t count);
+
+/* How many bytes of each packet are sure to reach memory, or UINT32_MAX if all do. */
 uint32_t sniffer_kept(const struct sniffer *sniffer);
 
 enum sniffer_direction {
@@ -73,6 +94,7 @@ enum sniffer_direction {
 	SNIFFER_OUT,
 };
 
+/* It applies from the next batch on. */
 int sniffer_set_direction(struct sniffer *sniffer, enum sniffer_direction direction,
 			  struct sniffer_message *message);
 
@@ -114,7 +136,9 @@ int sniffer_fd(const struct sniffer *sniffer);
 struct sniffer_stats {
 	uint64_t dropped;      /* an upper bound; 0 means that the ring lost nothing */
 	uint64_t port_dropped; /* the port's own discards */
-	uint64_t port_packets; /* both directions; counted for a snapshot length of 1 only */
+	/* These two are counted for a snapshot length of 1 only. */
+	uint64_t port_packets; /* both directions */
+	uint64_t link_changes;
 };
 
 void sniffer_stats(struct sniffer *sniffer, struct sniffer_stats *stats);

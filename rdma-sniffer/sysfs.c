@@ -56,10 +56,10 @@ bool sysfs_exists(const char *format, ...)
 	return !faccessat(AT_FDCWD, path, F_OK, AT_EACCESS);
 }
 
-int sysfs_open(const char *format, ...)
+int sysfs_open(int flags, const char *format, ...)
 {
 	FORMAT_PATH(path);
-	return open(path, O_RDONLY | O_CLOEXEC);
+	return open(path, flags | O_CLOEXEC);
 }
 
 bool sysfs_counter(int fd, uint64_t *value)

@@ -4,6 +4,7 @@
 #define SYSFS_H
 
 #include <dirent.h>
+#include <fcntl.h>
 #include <stdbool.h>
 #include <stddef.h>
 
@@ -11,8 +12,9 @@
 
 bool sysfs_exists(const char *format, ...) PRINTF_LIKE(1);
 
-/* A descriptor for sysfs_counter(), which goes on working after the process gives up root. */
-int sysfs_open(const char *format, ...) PRINTF_LIKE(1);
+int sysfs_open(int flags, const char *format, ...) PRINTF_LIKE(2);
+
+/* Reads an open file anew, which goes on working after the process gives up root. */
 bool sysfs_counter(int fd, uint64_t *value);
 
 /* A file's first line, or a link's last component. On failure the text is empty. */

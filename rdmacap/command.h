@@ -11,6 +11,7 @@
 #define EXIT_USAGE 2
 
 /* Each takes the arguments from its own name on, and returns the exit status. */
+int disarm_main(int argc, char **argv);
 int print_main(int argc, char **argv);
 
 /* One line on standard error. Control characters, which a file's name may hold, become '?'. */

@@ -3,6 +3,7 @@ noinst_LIBRARIES += librdmacap.a
 librdmacap_a_SOURCES = \
 	%D%/command.c \
 	%D%/command.h \
+	%D%/disarm.c \
 	%D%/input.c \
 	%D%/input.h \
 	%D%/live.c \
@@ -27,5 +28,5 @@ librdmacap_a_CPPFLAGS = $(AM_CPPFLAGS) -I$(srcdir)/rdmacap $(RDMACAP_CFLAGS)
 
 bin_PROGRAMS = bin/rdmacap
 bin_rdmacap_SOURCES = %D%/main.c
-bin_rdmacap_LDADD = librdmacap.a $(LIBRARY) libsniffer.a $(RDMACAP_LIBS)
+bin_rdmacap_LDADD = librdmacap.a $(LIBRARY) libsniffer.a $(VERBS_LIBS) $(RDMACAP_LIBS)
 bin_rdmacap_LDFLAGS = -Wl,--enable-new-dtags,-rpath,'$$ORIGIN/../lib'

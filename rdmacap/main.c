@@ -11,6 +11,7 @@ static const struct subcommand {
 	const char *summary;
 } subcommands[] = {
 	{ "print", print_main, "print one line a packet, from a port or a file" },
+	{ "disarm", disarm_main, "stop a sniffer that a killed capture left on" },
 };
 
 static int usage(FILE *stream, int status)

@@ -5,12 +5,13 @@ EMULATOR = tests/emulator/libemulator.so
 ON_EMULATOR = $(EMULATOR) $(LIBRARY)
 RUN_PATH = -Wl,--no-as-needed,--enable-new-dtags,-rpath,'$(abs_builddir)/lib:$(abs_builddir)/tests/emulator'
 
-noinst_PROGRAMS = tests/emulator/libemulator.so tests/emulator/emulate
+noinst_PROGRAMS += tests/emulator/libemulator.so tests/emulator/emulate
 
 tests_emulator_libemulator_so_SOURCES = \
 	%D%/emulator/clock.c \
 	%D%/emulator/device.h \
 	%D%/emulator/emulator.h \
+	%D%/emulator/firmware.c \
 	%D%/emulator/host.c \
 	%D%/emulator/mlx4.c \
 	%D%/emulator/mlx5.c \
@@ -18,6 +19,7 @@ tests_emulator_libemulator_so_SOURCES = \
 	%D%/emulator/preload.c \
 	%D%/emulator/receive.c \
 	%D%/emulator/spec.c \
+	%D%/emulator/tracer.c \
 	%D%/emulator/traffic.c \
 	%D%/emulator/uverbs.c
 tests_emulator_libemulator_so_LDFLAGS = -shared -pthread -Wl,-soname,libemulator.so
@@ -30,8 +32,8 @@ check_PROGRAMS = tests/tools/opener
 tests_tools_opener_LDADD = $(LIBRARY)
 tests_tools_opener_LDFLAGS = $(RUN_PATH)
 
-SCRIPT_TESTS = tests/tools/print.sh tests/tools/library.sh tests/tools/tcpdump.sh tests/tools/wireshark.sh
-TESTS = tests/unit/unit $(SCRIPT_TESTS)
+SCRIPT_TESTS = tests/lab/lab.sh tests/tools/print.sh tests/tools/library.sh tests/tools/tcpdump.sh tests/tools/wireshark.sh
+TESTS = $(SCRIPT_TESTS) tests/unit/unit
 AM_TESTS_ENVIRONMENT = export BUILD='$(abs_builddir)' SOURCE='$(abs_srcdir)' \
 	SONAME='$(SONAME)' SYSTEM_LIBPCAP='$(SYSTEM_LIBPCAP)';
 EXTRA_DIST += $(SCRIPT_TESTS) tests/tools/common.sh tests/tools/against_tshark.py \
@@ -41,8 +43,12 @@ check_PROGRAMS += tests/unit/unit
 tests_unit_unit_SOURCES = \
 	%D%/unit/decoding.c \
 	%D%/unit/filter.c \
+	%D%/unit/infiniband.c \
+	%D%/unit/interfaces.c \
+	%D%/unit/keeper.c \
 	%D%/unit/loss.c \
 	%D%/unit/main.c \
+	%D%/unit/merging.c \
 	%D%/unit/opening.c \
 	%D%/unit/promises.c \
 	%D%/unit/reading.c \
@@ -55,7 +61,7 @@ tests_unit_unit_SOURCES = \
 	%D%/unit/waiting.c \
 	%D%/unit/words.c
 tests_unit_unit_CPPFLAGS = $(TEST_CPPFLAGS) $(CHECK_CFLAGS)
-tests_unit_unit_LDADD = $(ON_EMULATOR) librdmacap.a libsniffer.a $(RDMACAP_LIBS) $(CHECK_LIBS) -ldl
+tests_unit_unit_LDADD = $(ON_EMULATOR) librdmacap.a libsniffer.a $(VERBS_LIBS) $(RDMACAP_LIBS) $(CHECK_LIBS) -ldl
 tests_unit_unit_LDFLAGS = $(RUN_PATH)
 
 check-programs: all
@@ -75,7 +81,7 @@ tests_bench_stalled_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_bench_stalled_LDADD = $(ON_EMULATOR)
 tests_bench_stalled_LDFLAGS = $(RUN_PATH)
 CLEANFILES += $(PEER) $(EXTRA_PROGRAMS)
-EXTRA_DIST += tests/bench/bench.sh
+EXTRA_DIST += tests/bench/bench.sh tests/lab
 
 bench-programs: all
 	$(MAKE) $(AM_MAKEFLAGS) $(PEER) $(EXTRA_PROGRAMS)

@@ -79,34 +79,76 @@ static int splice(const struct bpf_program *from, const struct words *words, int
 	return assembler_finish(code, to) ? fail(message, "out of memory") : 0;
 }
 
-int compile_with_words(compile_function *libpcap, pcap_t *p, struct bpf_program *program,
+static int check_link(int link, bool live, const struct words *words,
+		      struct sniffer_message *message)
+{
+	if (!word_knows_link(link))
+		return fail(message,
+			    "rdma needs Ethernet, Linux cooked or InfiniBand packets, not %s",
+			    pcap_datalink_val_to_description_or_dlt(link));
+	if (live && link == DLT_LINUX_SLL2)
+		return fail(
+			message,
+			"LINUX_SLL2 shows the IP inside, without InfiniBand's headers; for rdma "
+			"words use -y ERF");
+	for (uint32_t i = 0; live && link == DLT_EN10MB && i < words->count; i++)
+		if (words->words[i].kind >= WORD_SL)
+			return fail(message, "RoCE has no LID or SL; filter with host or vlan");
+	return 0;
+}
+
+struct request {
+	compile_function *libpcap;
+	pcap_t *p;
+	int optimize;
+	bpf_u_int32 netmask;
+};
+
+/* libpcap's own error for `icmp` on InfiniBand does not say what would work. */
+static int compile_plain(const struct request *request, struct bpf_program *program,
+			 const char *expression)
+{
+	const int result = request->libpcap(request->p, program, expression, request->optimize,
+					    request->netmask);
+	char *error;
+
+	if (!result ||
+	    (pcap_datalink(request->p) != DLT_ERF && pcap_datalink(request->p) != DLT_INFINIBAND))
+		return result;
+	error = pcap_geterr(request->p);
+	if (!strstr(error, "syntax error"))
+		snprintf(error + strlen(error), PCAP_ERRBUF_SIZE - strlen(error),
+			 "; on InfiniBand use rdma words (rdma lid N, rdma qp N), or capture IP "
+			 "with -y LINUX_SLL2");
+	return result;
+}
+
+int compile_with_words(compile_function *libpcap, pcap_t *p, bool live, struct bpf_program *program,
 		       const char *expression, int optimize, bpf_u_int32 netmask)
 {
+	const struct request request = { libpcap, p, optimize, netmask };
 	struct sniffer_message message = { 0 };
 	struct bpf_program plain;
 	struct words words;
 	int result;
 
 	if (!expression || !strstr(expression, "rdma"))
-		return libpcap(p, program, expression, optimize, netmask);
+		return compile_plain(&request, program, expression);
 	result = words_parse(expression, &words, &message);
 	/* In "host a or rdma" it may be the name of a host. */
 	if (!result && !words.certain) {
-		result = libpcap(p, program, expression, optimize, netmask);
+		result = compile_plain(&request, program, expression);
 		if (!result || !words.count)
 			goto free;
 		result = 0;
 	}
 	if (!result)
-		result = libpcap(p, &plain, words.rest, optimize, netmask);
+		result = compile_plain(&request, &plain, words.rest);
 	if (result)
 		goto free;
-	if (word_knows_link(pcap_datalink(p)))
+	result = check_link(pcap_datalink(p), live, &words, &message);
+	if (!result)
 		result = splice(&plain, &words, pcap_datalink(p), program, &message);
-	else
-		result = fail(&message,
-			      "rdma needs Ethernet, Linux cooked or InfiniBand packets, not %s",
-			      pcap_datalink_val_to_description_or_dlt(pcap_datalink(p)));
 	pcap_freecode(&plain);
 free:
 	if (message.text[0])

@@ -3,12 +3,16 @@
 #define FILTER_COMPILE_H
 
 #include <pcap/pcap.h>
+#include <stdbool.h>
 
 typedef int compile_function(pcap_t *p, struct bpf_program *program, const char *expression,
 			     int optimize, bpf_u_int32 netmask);
 
-/* pcap_compile() with the `rdma` words. What libpcap's own can compile is left entirely to it. */
-int compile_with_words(compile_function *libpcap, pcap_t *p, struct bpf_program *program,
+/*
+ * pcap_compile() with the `rdma` words. What libpcap's own can compile is left entirely to it. On
+ * a `live` RDMA port, a word that could never match is an error.
+ */
+int compile_with_words(compile_function *libpcap, pcap_t *p, bool live, struct bpf_program *program,
 		       const char *expression, int optimize, bpf_u_int32 netmask);
 
 #endif

@@ -7,17 +7,14 @@
 #include "ring/queues.h"
 #include "util.h"
 
-/* Room for the headers that a filter reads, whatever the snapshot length. */
-#define MIN_SLOT 256U
-
 static int measure(struct ring *ring, const struct ring_request *request,
 		   struct ring_limits *limits)
 {
-	const uint32_t kept = MAX(roundup(request->snaplen, CACHE_LINE), MIN_SLOT);
+	const uint32_t kept = roundup(request->snaplen, CACHE_LINE);
 
-	if (kept < MAX_FRAME)
+	if (kept < queues_max_packet(ring))
 		ring->null_mr = ibv_alloc_null_mr(ring->adapter->pd);
-	queues_measure_plain(ring, ring->null_mr ? kept : MAX_FRAME, limits);
+	queues_measure_plain(ring, ring->null_mr ? kept : queues_max_packet(ring), limits);
 	return 0;
 }
 

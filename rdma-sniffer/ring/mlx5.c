@@ -80,7 +80,7 @@ void mlx5_rewind(struct mlx5_ring *mlx5)
 		mlx5dv_set_data_seg(segment, ring->slot_bytes, ring->mr->lkey,
 				    (uintptr_t)ring_slot(ring, i % ring->slots));
 		if (ring->null_mr)
-			mlx5dv_set_data_seg(segment + 1, MAX_FRAME - ring->slot_bytes,
+			mlx5dv_set_data_seg(segment + 1, queues_max_packet(ring) - ring->slot_bytes,
 					    ring->null_mr->lkey, 0);
 	}
 }

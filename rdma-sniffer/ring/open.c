@@ -49,6 +49,11 @@ static uint64_t memlock_limit(void)
 	return limit.rlim_cur;
 }
 
+static bool can_stride(const struct ring *ring, const struct plan *plan)
+{
+	return plan->kind == RING_DIRECT && !ring->adapter->port->infiniband;
+}
+
 static int choose_slots(struct ring *ring, const struct plan *plan, struct sniffer_message *message)
 {
 	const struct ring_limits *limits = &plan->limits;
@@ -66,7 +71,7 @@ static int choose_slots(struct ring *ring, const struct plan *plan, struct sniff
 		     ring->adapter->port->name, ring->ops->name,
 		     (uintmax_t)howmany(bytes_of(ring, limits->min_slots), KIB),
 		     (uintmax_t)howmany(bytes_of(ring, limits->max_slots), KIB));
-		if (slots > limits->max_slots && plan->kind == RING_DIRECT)
+		if (slots > limits->max_slots && can_stride(ring, plan))
 			message_add(message, "; for more, add ring=striding");
 		return -1;
 	}
@@ -126,7 +131,7 @@ static int replan(const struct ring *ring, struct plan *plan, int error,
 	}
 	if (error == EPROTO)
 		return fail(message,
-			    "%s cannot have the %s ring, which needs an mlx5 adapter that supports "
+			    "%s cannot have the %s ring, which needs an mlx5 port that supports "
 			    "it and no MLX5_* variable that changes the queues; leave ring= out",
 			    ring->adapter->port->name, ring->ops->name);
 	return adapter_refused(ring->adapter, ring->step, error, message);
@@ -148,7 +153,7 @@ static void warn_of_size(const struct ring *ring, const struct plan *plan,
 		 plan->request->min_bytes / ring->stride > ring->slots)
 		message_warn(message, "%s: the largest %s ring is %.1f MiB, less than asked for%s",
 			     name, ring->ops->name, in_mib(bytes),
-			     plan->kind == RING_DIRECT ? "; for more, add ,ring=striding" : "");
+			     can_stride(ring, plan) ? "; for more, add ring=striding" : "");
 }
 
 struct ring *ring_open(const struct adapter *adapter, const struct ring_request *request,

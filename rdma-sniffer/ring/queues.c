@@ -9,7 +9,10 @@
 
 #define HUGE_PAGE (2 * MIB)
 #define MIN_SLOTS 32U
-#define DEFAULT_BYTES (16384U * (MAX_FRAME + CACHE_LINE))
+#define ADAPTER_PAGE 4096U
+#define SNIFFER_QKEY 0x12345
+#define DEFAULT_SLOTS 16384U
+#define DEFAULT_BYTES (DEFAULT_SLOTS * (MAX_FRAME + CACHE_LINE))
 
 static size_t ring_bytes(const struct ring *ring)
 {
@@ -18,7 +21,7 @@ static size_t ring_bytes(const struct ring *ring)
 
 static size_t mapped_bytes(const struct ring *ring)
 {
-	return roundup(ring_bytes(ring), (size_t)getpagesize());
+	return roundup(ring->lead + ring_bytes(ring), (size_t)getpagesize());
 }
 
 void queues_measure_plain(struct ring *ring, uint32_t slot_bytes, struct ring_limits *limits)
@@ -28,9 +31,14 @@ void queues_measure_plain(struct ring *ring, uint32_t slot_bytes, struct ring_li
 	ring->slot_bytes = slot_bytes;
 	/* The spare line spreads the packets' headers over all the cache's sets. */
 	ring->stride = slot_bytes + CACHE_LINE;
+	/* The InfiniBand sniffer is known to work only into buffers that start a page. */
+	if (ring->adapter->port->infiniband) {
+		ring->stride = roundup(ring->stride, ADAPTER_PAGE);
+		ring->lead = ADAPTER_PAGE;
+	}
 	*limits = (struct ring_limits){
 		.min_slots = MIN_SLOTS,
-		.default_slots = DEFAULT_BYTES / ring->stride,
+		.default_slots = ring->lead ? DEFAULT_SLOTS : DEFAULT_BYTES / ring->stride,
 		.max_slots = MIN((uint32_t)MIN(device->max_qp_wr, device->max_cqe), MAX_SLOTS),
 	};
 }
@@ -46,15 +54,15 @@ int queues_map(struct ring *ring)
 	if (area == MAP_FAILED)
 		return errno;
 	before = -(uintptr_t)area % HUGE_PAGE;
-	ring->memory = area + before;
 	if (before)
 		munmap(area, before);
-	munmap(ring->memory + bytes, HUGE_PAGE - before);
+	area += before;
+	munmap(area + bytes, HUGE_PAGE - before);
+	ring->memory = area + ring->lead;
 	/* Transparent huge pages are a wish. The reserved pool belongs to virtual machines. */
-	madvise(ring->memory, bytes, MADV_HUGEPAGE);
+	madvise(area, bytes, MADV_HUGEPAGE);
 	/* A core file gets no copy of other programs' traffic. */
-	if (madvise(ring->memory, bytes, MADV_DONTFORK) ||
-	    madvise(ring->memory, bytes, MADV_DONTDUMP))
+	if (madvise(area, bytes, MADV_DONTFORK) || madvise(area, bytes, MADV_DONTDUMP))
 		return errno;
 	ring->mr = ibv_reg_mr(ring->adapter->pd, ring->memory, ring_bytes(ring),
 			      IBV_ACCESS_LOCAL_WRITE);
@@ -92,7 +100,7 @@ int queues_create_qp(struct ring *ring, uint32_t segments)
 		.send_cq = ring->cq,
 		.recv_cq = ring->cq,
 		.cap = { .max_recv_wr = ring->slots, .max_recv_sge = segments },
-		.qp_type = IBV_QPT_RAW_PACKET,
+		.qp_type = ring->adapter->port->infiniband ? IBV_QPT_UD : IBV_QPT_RAW_PACKET,
 	};
 
 	ring->step = "create a queue pair";
@@ -113,9 +121,11 @@ int queues_ready_qp(struct ring *ring)
 	struct ibv_qp_attr init = {
 		.qp_state = IBV_QPS_INIT,
 		.port_num = (uint8_t)ring->adapter->port->number,
+		.qkey = SNIFFER_QKEY,
 	};
 	struct ibv_qp_attr ready = { .qp_state = IBV_QPS_RTR };
-	const int error = ibv_modify_qp(ring->qp, &init, IBV_QP_STATE | IBV_QP_PORT);
+	const int keys = ring->qp->qp_type == IBV_QPT_UD ? IBV_QP_PKEY_INDEX | IBV_QP_QKEY : 0;
+	const int error = ibv_modify_qp(ring->qp, &init, IBV_QP_STATE | IBV_QP_PORT | keys);
 
 	return error ? error : ibv_modify_qp(ring->qp, &ready, IBV_QP_STATE);
 }
@@ -140,5 +150,5 @@ void queues_destroy(struct ring *ring)
 	if (ring->mr)
 		ibv_dereg_mr(ring->mr);
 	if (ring->memory)
-		munmap(ring->memory, mapped_bytes(ring));
+		munmap(ring->memory - ring->lead, mapped_bytes(ring));
 }

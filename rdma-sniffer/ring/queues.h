@@ -12,6 +12,14 @@
 /* The largest frame that any of the adapters carries. A longer one is lost, not truncated. */
 #define MAX_FRAME 10240U
 
+/* The largest InfiniBand packet: an MTU of 4,096 bytes, with every header and both CRCs. */
+#define MAX_INFINIBAND 4224U
+
+static inline uint32_t queues_max_packet(const struct ring *ring)
+{
+	return ring->adapter->port->infiniband ? MAX_INFINIBAND : MAX_FRAME;
+}
+
 /* A doorbell counts work requests in 16 bits. */
 #define MAX_SLOTS 32768U
 

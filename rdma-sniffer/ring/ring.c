@@ -24,27 +24,41 @@ int ring_start(struct ring *ring)
 	return error ? error : post(ring, ring->slots);
 }
 
+static void mark_gap(struct ring *ring, uint32_t request)
+{
+	if (!ring->has_gap || (int32_t)(request - ring->gap) < 0)
+		ring->gap = request;
+	ring->has_gap = true;
+}
+
 void ring_check(struct ring *ring, uint32_t limit)
 {
-	if (ring->ops->reached(ring, limit - ring->margin))
+	if (ring->ops->reached(ring, limit - ring->margin)) {
 		ring->shortages++;
+		mark_gap(ring, limit);
+	}
 }
 
 uint32_t ring_borrow(struct ring *ring, struct sniffer_packet *packets)
 {
 	const uint32_t limit = ring->posted;
 	const uint32_t lent = ring->consumed + ring->slots - limit;
+	const uint64_t errors = ring->errors;
 	uint32_t count;
 
 	if (unlikely(ring->stalled)) {
 		/* Whatever arrived since it stopped is gone. */
 		ring->shortages++;
 		ring->broken = ring_start(ring);
+		ring->has_gap = true;
+		ring->gap = 0;
 		return 0;
 	}
 	if (lent)
 		ring->broken = post(ring, lent);
 	count = ring->ops->take(ring, packets);
+	if (unlikely(ring->errors != errors))
+		mark_gap(ring, ring->consumed);
 	/* After the doorbell: the reader could be held up between a check and it. */
 	if (lent)
 		ring_check(ring, limit);

@@ -27,7 +27,8 @@ struct ring {
 	uint32_t slot_bytes; /* what the adapter may write to a slot */
 	uint32_t stride;     /* from one slot to the next */
 	uint32_t slots;
-	uint8_t *memory;
+	uint32_t lead;	 /* before the first slot, so that every packet has room for a header */
+	uint8_t *memory; /* the first slot */
 	struct ibv_mr *mr;
 	struct ibv_mr *null_mr; /* swallows what does not fit, if the ring truncates */
 	struct ibv_cq *cq;
@@ -45,6 +46,8 @@ struct ring {
 
 	bool stalled; /* a completion said that the queue has stopped */
 	int broken;   /* the errno that kept it from going on */
+	bool has_gap; /* packets may be missing before this request */
+	uint32_t gap;
 	_Atomic uint64_t shortages;
 	_Atomic uint64_t errors;
 };

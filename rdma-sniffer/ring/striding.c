@@ -46,7 +46,7 @@ static int measure(struct ring *ring, const struct ring_request *request,
 	const uint64_t wanted = request->exact_bytes ? request->exact_bytes : request->min_bytes;
 	uint32_t log_stride = LOG_MIN_STRIDE;
 
-	if (mlx5dv_query_device(ring->adapter->context, &mlx5) ||
+	if (ring->adapter->port->infiniband || mlx5dv_query_device(ring->adapter->context, &mlx5) ||
 	    !ibv_is_qpt_supported(caps->supported_qpts, IBV_QPT_RAW_PACKET))
 		return EPROTO;
 	/* The CQ needs an entry for each stride, so a ring too large for that gets longer strides.

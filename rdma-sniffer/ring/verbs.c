@@ -32,7 +32,7 @@ static int measure(struct ring *ring, const struct ring_request *request,
 		   struct ring_limits *limits)
 {
 	(void)request;
-	queues_measure_plain(ring, MAX_FRAME, limits);
+	queues_measure_plain(ring, queues_max_packet(ring), limits);
 	return 0;
 }
 

@@ -154,6 +154,12 @@ static inline uint64_t erf_time_ns(const struct erf_header *erf)
 	return (time >> 32) * NS_PER_S + (((time & UINT32_MAX) * NS_PER_S + (1U << 31)) >> 32);
 }
 
+static inline __le64 erf_time(uint64_t ns)
+{
+	/* The factor is 2^64 / 10^9, rounded up. */
+	return htole64(ns / NS_PER_S << 32 | ((ns % NS_PER_S) * UINT64_C(18446744074)) >> 32);
+}
+
 /* Local route header. */
 struct PACKED lrh {
 	uint8_t lane_version;
@@ -168,6 +174,20 @@ struct PACKED lrh {
 #define LRH_NEXT_GRH 3U
 #define LRH_LEVEL_SHIFT 4
 #define LRH_WORDS_MASK 0x7ffU
+
+#define LID_MULTICAST 0xc000U
+#define LID_PERMISSIVE 0xffffU
+
+/* What a switch's RSPAN mirror puts before a packet; it also adds a VCRC after it. */
+struct PACKED rspan_header {
+	struct lrh lrh; /* of a raw packet */
+	__be16 reserved;
+	__be16 type;
+	__be32 details;
+};
+
+#define ETHERTYPE_RSPAN 0x1123
+#define VCRC_SIZE 2U
 
 /* Base transport header. The extension headers are described in opcode.h. */
 struct PACKED bth {

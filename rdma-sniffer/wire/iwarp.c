@@ -72,17 +72,25 @@ static struct iwarp_stream *claim(struct iwarp_streams *streams, uint64_t key)
 	return stream;
 }
 
+static bool starts_with(const struct wire_packet *packet, const char *key)
+{
+	return packet->payload.captured >= sizeof(struct mpa_start) &&
+	       !memcmp(packet->payload.data, key, strlen(key));
+}
+
+bool iwarp_is_request(const struct wire_packet *packet)
+{
+	return starts_with(packet, "MPA ID Req Frame");
+}
+
 static bool decode_start(struct iwarp_streams *streams, const struct wire_packet *packet,
 			 struct iwarp_message *message)
 {
 	const struct mpa_start *start = (const void *)packet->payload.data;
 	struct iwarp_stream *stream;
-	bool reply;
+	const bool reply = starts_with(packet, "MPA ID Rep Frame");
 
-	if (packet->payload.captured < sizeof(*start))
-		return false;
-	reply = !memcmp(start->key, "MPA ID Rep Frame", sizeof(start->key));
-	if (!reply && memcmp(start->key, "MPA ID Req Frame", sizeof(start->key)) != 0)
+	if (!reply && !iwarp_is_request(packet))
 		return false;
 	*message = (struct iwarp_message){ reply ? IWARP_REPLY : IWARP_REQUEST,
 					   be16toh(start->private_length), .flags = start->flags,

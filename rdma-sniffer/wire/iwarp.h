@@ -88,6 +88,9 @@ struct iwarp_message {
 	struct ddp_header header;
 };
 
+/* Whether a TCP packet holds the request that starts a stream. */
+bool iwarp_is_request(const struct wire_packet *packet);
+
 /* Visits each message that starts in a TCP packet. Returns false if it is not iWARP. */
 bool iwarp_decode(struct iwarp_streams *streams, const struct wire_packet *packet,
 		  void (*visit)(const struct iwarp_message *message, void *user), void *user);

@@ -5,10 +5,11 @@
 #include <err.h>
 
 #include "ring/mlx5.h"
-#include "source.h"
+#include "source/hardware.h"
+#include "source/open.h"
 
 struct bare {
-	struct source source;
+	struct sources sources;
 };
 
 /* The engine sets the ring up, and takes no further part. */
@@ -19,16 +20,15 @@ struct bare *bare_open(const char *device)
 	struct name name;
 
 	if (name_parse(device, &name, &message) ||
-	    port_find(&name.port, &bare.source.port, &message) ||
-	    source_open(&bare.source, &name, &(struct sniffer_config){ .snaplen = 65535 },
-			&message))
+	    sources_open(&bare.sources, &name, &(struct sniffer_config){ .snaplen = 65535 },
+			 &message))
 		errx(1, "%s", message.text);
 	return &bare;
 }
 
 void bare_read(struct bare *bare, uint32_t count, struct seen *seen)
 {
-	struct mlx5_ring *mlx5 = mlx5_of(bare->source.ring);
+	struct mlx5_ring *mlx5 = mlx5_of(((struct hardware *)bare->sources.all[0])->ring);
 	const struct mlx5_ring view = *mlx5;
 	uint32_t index = mlx5->index;
 

@@ -160,6 +160,18 @@ struct model {
 
 extern const struct model mlx4_model, mlx5_model;
 
+struct firmware {
+	struct emu_firmware seen;
+	uint32_t ticket;
+	uint32_t control;
+	uint32_t address;
+	uint32_t data;
+	uint32_t command;
+	uint32_t mailbox[4];
+	uint32_t polls;
+	bool demanded; /* that its write protection be lifted */
+};
+
 struct word {
 	const char *key;
 	const char *value; /* "" if it has none */
@@ -174,6 +186,9 @@ struct emu_device {
 	const struct model *model; /* NULL for a driver that is only in sysfs */
 	uint32_t ports;
 	uint32_t traffic_port;
+	bool infiniband;
+	uint16_t lid;
+	struct firmware *firmware;
 	bool edge;
 	bool passive;
 	bool down;
@@ -208,6 +223,20 @@ int64_t device_number(const struct emu_device *device, const char *key, int64_t 
 /* host.c */
 bool host_read(char *text, size_t size, const char *format, ...) PRINTF_LIKE(3);
 void host_show_link(const struct emu_device *device);
+int host_open(const char *name, const char *suffix);
+
+/* firmware.c */
+struct firmware *firmware_of(struct emu_device *device);
+ssize_t config_read(struct emu_device *device, void *bytes, size_t size, off_t offset);
+ssize_t config_write(struct emu_device *device, const void *bytes, size_t size, off_t offset);
+
+static inline bool needs_firmware(const struct emu_device *device)
+{
+	return device->infiniband && device->model == &mlx5_model;
+}
+
+/* tracer.c */
+ssize_t tracer_write(int fd, const void *bytes, size_t size);
 
 /* uverbs.c: 0 or an errno */
 int uverbs_command(struct context *context, const void *bytes);

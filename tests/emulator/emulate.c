@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: BSD-3-Clause
 /* emulate SPEC... -- COMMAND...: runs a program on a host with these emulated adapters. */
-#include <dlfcn.h>
 #include <err.h>
 #include <signal.h>
 #include <stdio.h>
@@ -20,9 +19,6 @@ static void pass_on(int number)
 
 int main(int argc, char **argv)
 {
-	const char *before = getenv("EMULATE_PRELOAD"); /* a sanitizer's runtime must come first */
-	char *preload;
-	Dl_info library;
 	int status;
 	int i;
 
@@ -31,11 +27,6 @@ int main(int argc, char **argv)
 		emu_add(argv[i]);
 	if (i + 1 >= argc)
 		errx(2, "usage: emulate SPEC... -- COMMAND...");
-	if (!dladdr(dlsym(RTLD_DEFAULT, "emu_add"), &library) ||
-	    asprintf(&preload, "%s %s", before ? before : "", library.dli_fname) < 0)
-		errx(2, "cannot find the emulator's library");
-	setenv("LD_PRELOAD", preload, 1);
-	free(preload);
 
 	/* This process stays, to remove the tree. */
 	child = fork();

@@ -14,7 +14,10 @@
 
 #pragma GCC visibility push(default)
 
-/* Makes a sysfs tree, points SYSFS_PATH at it, and removes it when this process exits. */
+/*
+ * Makes a sysfs tree, which lasts until this process exits, and sets SYSFS_PATH and LD_PRELOAD so
+ * that its children have the same host. The exit fails if any of them was punished.
+ */
 void emu_host_create(void);
 struct emu_device *emu_add(const char *spec);
 
@@ -27,9 +30,10 @@ void emu_stack(const char *upper, const char *lower);
 void emu_send(struct emu_device *device, const void *frame, uint32_t length);
 void emu_replay(struct emu_device *device, const char *path);
 
-/* RoCE v2 WRITE packets. Each has the next PSN, and ends with that PSN's low byte. */
+/* RoCE v2 or InfiniBand WRITE packets. Each has the next PSN, and ends with that PSN's low byte. */
 void emu_generate(struct emu_device *device, uint64_t count, uint32_t length, bool tagged);
 #define EMU_PSN_OFFSET 51U /* in an untagged frame */
+#define EMU_INFINIBAND_PSN_OFFSET 17U
 #define EMU_MIN_FRAME 60U
 
 /* The next packet fails with a syndrome that stops its queue. */
@@ -60,6 +64,23 @@ struct emu_census {
 
 struct emu_census emu_census(struct emu_device *device);
 bool emu_in_ring(struct emu_device *device, const void *pointer);
+
+/* An mlx5's firmware, shared by all processes. A test may change it while none is running. */
+struct emu_firmware {
+	uint32_t attached[2]; /* QP numbers */
+	uint32_t lock;
+	uint32_t semaphore;
+	bool unprotected;
+	bool stubborn; /* it refuses to detach */
+
+	/* At this access to configuration space, the victim is killed, or the caller, or both. */
+	uint32_t accesses;
+	uint32_t kill_at;
+	int32_t victim;
+	bool kill_caller;
+};
+
+struct emu_firmware *emu_firmware(struct emu_device *device);
 
 #pragma GCC visibility pop
 

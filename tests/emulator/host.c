@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: BSD-3-Clause
 /* The sysfs tree, laid out as the kernel's drivers/infiniband/core/sysfs.c and net-sysfs.c do. */
+#include <dlfcn.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <ftw.h>
 #include <limits.h>
 #include <stdarg.h>
@@ -85,6 +87,12 @@ bool host_read(char *line, size_t size, const char *format, ...)
 	return found;
 }
 
+int host_open(const char *name, const char *suffix)
+{
+	return openat(AT_FDCWD, TEXT("%s/emulator/%s.%s", getenv("SYSFS_PATH"), name, suffix),
+		      O_RDWR | O_CREAT | O_CLOEXEC, 0644);
+}
+
 static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *walk)
 {
 	(void)status, (void)type, (void)walk;
@@ -93,17 +101,32 @@ static int remove_entry(const char *path, const struct stat *status, int type, s
 
 static void remove_tree(void)
 {
-	if (getpid() == creator)
-		nftw(root, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
+	char reason[256];
+	bool punished;
+
+	if (getpid() != creator)
+		return;
+	punished = host_read(reason, sizeof(reason), "emulator/any.violation");
+	nftw(root, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
+	if (punished) {
+		fprintf(stderr, "emulator: %s\n", reason);
+		_exit(99);
+	}
 }
 
 void emu_host_create(void)
 {
+	const char *first = getenv("EMULATOR_PRELOAD"); /* a sanitizer's runtime */
+	Dl_info library;
+
+	REQUIRE(dladdr(root, &library), "cannot find the emulator's own library");
+	setenv("LD_PRELOAD", TEXT("%s %s", first ? first : "", library.dli_fname), 1);
 	umask(022);
 	REQUIRE(mkdtemp(root) && !chmod(root, 0755), "cannot create %s", root);
 	creator = getpid();
 	atexit(remove_tree);
 	setenv("SYSFS_PATH", root, 1);
+	prepare("run/");
 	emu_write("class/infiniband_verbs/abi_version", "6");
 	/* A user who could never hold capabilities is not asked for them. */
 	emu_write("emulator/checks-privilege", "%d", !geteuid());
@@ -161,7 +184,8 @@ static void add_port(const struct emu_device *device, const char *pci, uint32_t 
 {
 	const struct text dir = text("class/infiniband/%s/ports/%u", device->name, port);
 
-	emu_write(TEXT("%s/link_layer", dir.s), "Ethernet");
+	emu_write(TEXT("%s/link_layer", dir.s), device->infiniband ? "InfiniBand" : "Ethernet");
+	emu_write(TEXT("%s/counters/port_xmit_discards", dir.s), "5");
 	emu_write(TEXT("%s/rate", dir.s),
 		  device->model == &mlx4_model ? "40 Gb/sec (4X QDR)" : "100 Gb/sec (4X EDR)");
 	emu_write(TEXT("%s/counters/port_rcv_packets", dir.s), "1000");
@@ -193,7 +217,13 @@ static void add_function(const struct emu_device *device, const char *pci)
 		"%s exists twice", device->name);
 	link_to(TEXT("%s/infiniband/%s", pci, device->name),
 		TEXT("class/infiniband/%s", device->name));
-	link_to(TEXT("class/infiniband/%s/device", device->name), pci);
+	REQUIRE(!symlink(prepare(pci).s,
+			 prepare(TEXT("class/infiniband/%s/device", device->name)).s),
+		"%s exists twice", device->name);
+	emu_write(TEXT("%s/config", pci), "%s", "");
+	for (int i = 0; !strcmp(driver, "cxgb4") && i < 4; i++)
+		emu_write(TEXT("kernel/debug/cxgb4/%s/trace%d", basename(pci), i),
+			  "tracer is disabled");
 	if (parent && *parent)
 		link_to(TEXT("%s/physfn", pci), TEXT("class/infiniband/%s/device", parent));
 }

@@ -91,7 +91,8 @@ struct object *object_add(struct context *context, enum kind kind)
 
 	while (object->kind)
 		REQUIRE(++object < context->objects + MAX_OBJECTS, "too many objects");
-	*object = (struct object){ .kind = kind, .number = ++number & 0xffff };
+	*object = (struct object){ .kind = kind,
+				   .number = 1 + (++number + (uint32_t)getpid() * 64) % 0xffff };
 	context->device->census.objects++;
 	context->device->census.flows += kind == FLOW;
 	return object;

@@ -5,6 +5,8 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <infiniband/verbs.h>
+#include <limits.h>
+#include <linux/capability.h>
 #include <linux/ethtool.h>
 #include <linux/netlink.h>
 #include <linux/sockios.h>
@@ -38,11 +40,18 @@
 static struct {
 	struct context *_Atomic context;
 	struct emu_device *_Atomic counter;
+	struct emu_device *_Atomic config;
+	_Atomic bool tracer;
 } descriptors[MAX_FDS];
+
+static bool is_tracked(int fd)
+{
+	return fd >= 0 && fd < MAX_FDS;
+}
 
 static struct context *context_of(int fd)
 {
-	return fd >= 0 && fd < MAX_FDS ? descriptors[fd].context : NULL;
+	return is_tracked(fd) ? descriptors[fd].context : NULL;
 }
 
 static int refuse(int error)
@@ -62,15 +71,23 @@ static struct emu_device *device_at(const char *path)
 	return device_named(name);
 }
 
-static struct emu_device *counter_at(const char *path)
+static struct emu_device *owner_of(const char *path, const char *file)
 {
 	const char *tail = strstr(path, "/class/infiniband/");
 	char name[64];
 
-	if (!tail || !strstr(tail, "/out_of_buffer") ||
-	    sscanf(tail, "/class/infiniband/%63[^/]", name) != 1)
+	if (!tail || !strstr(tail, file) || sscanf(tail, "/class/infiniband/%63[^/]", name) != 1)
 		return NULL;
 	return device_named(name);
+}
+
+/* The emulated host has a /run of its own. */
+static const char *in_tree(const char *path, char moved[PATH_MAX])
+{
+	if (strncmp(path, "/run/pcap-rdma", strlen("/run/pcap-rdma")) != 0 || !getenv("SYSFS_PATH"))
+		return path;
+	snprintf(moved, PATH_MAX, "%s%s", getenv("SYSFS_PATH"), path);
+	return moved;
 }
 
 static void lock(void)
@@ -109,20 +126,28 @@ PUBLIC int stat(const char *file, struct stat *buf)
 PUBLIC int open(const char *file, int oflag, ...)
 {
 	struct emu_device *device = device_at(file);
-	struct emu_device *counter = counter_at(file);
+	struct emu_device *counter = owner_of(file, "/out_of_buffer");
+	struct emu_device *config = owner_of(file, "/device/config");
+	const bool tracer = strstr(file, "/kernel/debug/cxgb4/") && strstr(file, "/trace");
+	char moved[PATH_MAX];
 	va_list arguments;
 	int fd;
 
 	if (device && device_word(device, "locked-node"))
 		return refuse(EACCES);
+	if (config && (oflag & O_ACCMODE) != O_RDONLY && !has_capability(CAP_DAC_OVERRIDE))
+		return refuse(EACCES);
 	va_start(arguments, oflag);
-	fd = REAL(open)(device ? "/dev/null" : file, oflag, va_arg(arguments, mode_t));
+	fd = REAL(open)(device ? "/dev/null" : in_tree(file, moved), oflag,
+			va_arg(arguments, mode_t));
 	va_end(arguments);
-	if (fd < 0 || (!device && !counter))
+	if (fd < 0 || (!device && !counter && !config && !tracer))
 		return fd;
 	REQUIRE(fd < MAX_FDS, "too many descriptors");
 	lock();
 	descriptors[fd].counter = counter;
+	descriptors[fd].config = config;
+	descriptors[fd].tracer = tracer;
 	descriptors[fd].context = device ? context_open(device) : NULL;
 	unlock();
 	return fd;
@@ -132,9 +157,10 @@ PUBLIC int close(int fd)
 {
 	struct context *context = context_of(fd);
 
-	if (fd >= 0 && fd < MAX_FDS) {
+	if (is_tracked(fd)) {
 		descriptors[fd].context = NULL;
-		descriptors[fd].counter = NULL;
+		descriptors[fd].counter = descriptors[fd].config = NULL;
+		descriptors[fd].tracer = false;
 	}
 	if (context) {
 		lock();
@@ -149,6 +175,8 @@ PUBLIC ssize_t write(int fd, const void *buf, size_t n)
 	struct context *context = context_of(fd);
 	int error;
 
+	if (is_tracked(fd) && descriptors[fd].tracer)
+		return tracer_write(fd, buf, n);
 	if (!context)
 		return REAL(write)(fd, buf, n);
 	lock();
@@ -160,9 +188,11 @@ PUBLIC ssize_t write(int fd, const void *buf, size_t n)
 /* As the kernel's update_hw_stats(): an answer is repeated for its lifespan. */
 PUBLIC ssize_t pread(int fd, void *buf, size_t nbytes, off_t offset)
 {
-	struct emu_device *device = fd >= 0 && fd < MAX_FDS ? descriptors[fd].counter : NULL;
+	struct emu_device *device = is_tracked(fd) ? descriptors[fd].counter : NULL;
 	int length;
 
+	if (is_tracked(fd) && descriptors[fd].config)
+		return config_read(descriptors[fd].config, buf, nbytes, offset);
 	if (!device)
 		return REAL(pread)(fd, buf, nbytes, offset);
 	lock();
@@ -174,6 +204,20 @@ PUBLIC ssize_t pread(int fd, void *buf, size_t nbytes, off_t offset)
 				   : snprintf(buf, nbytes, "%u\n", device->cached_out_of_buffer);
 	unlock();
 	return length;
+}
+
+PUBLIC ssize_t pwrite(int fd, const void *buf, size_t n, off_t offset)
+{
+	if (is_tracked(fd) && descriptors[fd].config)
+		return config_write(descriptors[fd].config, buf, n, offset);
+	return REAL(pwrite)(fd, buf, n, offset);
+}
+
+PUBLIC int mkdir(const char *path, mode_t mode)
+{
+	char moved[PATH_MAX];
+
+	return REAL(mkdir)(in_tree(path, moved), mode);
 }
 
 PUBLIC void *mmap(void *addr, size_t len, int prot, int flags, int fd, off_t offset)

@@ -150,6 +150,8 @@ static void scatter(struct context *context, struct object *queue, const uint8_t
 		uint8_t *memory = translate(context, queue, &segments[i]);
 
 		if (memory) {
+			REQUIRE(!context->device->infiniband || (uintptr_t)memory % PAGE == 0,
+				"an InfiniBand sniffer's buffer must start a page");
 			memcpy(memory, frame + done, part);
 			context->device->census.written += part;
 		}
@@ -216,10 +218,25 @@ static void deliver(struct context *context, struct object *queue, const uint8_t
 	device->census.dropped++;
 }
 
+/* Which of the firmware's two directions is the sending one is not known. */
+static void receive_by_firmware(struct emu_device *device, const uint8_t *frame, uint32_t length)
+{
+	const uint32_t attached =
+		emu_firmware(device)->attached[(frame[6] << 8 | frame[7]) == device->lid];
+
+	for (struct context *context = device->contexts; context; context = context->next)
+		for (struct object *qp = context->objects; qp < context->objects + MAX_OBJECTS;
+		     qp++)
+			if (qp->kind == QP && qp->number == attached)
+				deliver(context, qp, frame, length);
+}
+
 void receive(struct emu_device *device, const uint8_t *frame, uint32_t length)
 {
 	if (device->down || device->unplugged)
 		return;
+	if (needs_firmware(device))
+		receive_by_firmware(device, frame, length);
 	for (struct context *context = device->contexts; context; context = context->next)
 		for (const struct object *flow = context->objects;
 		     flow < context->objects + MAX_OBJECTS; flow++) {

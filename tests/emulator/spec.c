@@ -13,6 +13,7 @@ static struct emu_device *devices;
 static const char known_words[] =
 	" driver netdev ports port vf down switchdev no-steering no-null-mr no-striding no-clock"
 	" no-sniffer no-stamps real-time no-counter no-node no-uverbs no-provider locked-node drift"
+	" ib lid lmc sm hardware-id protected status status-from not-ready lockdown"
 	" cycles drops refuse fail errno edge passive"
 	" replay burst size wait after repeat unplug stop-queue ";
 
@@ -24,6 +25,10 @@ void violation(const char *format, ...)
 	fputs("emulator: ", stderr);
 	vfprintf(stderr, format, arguments);
 	fputc('\n', stderr);
+	va_end(arguments);
+	/* A keeper has no standard error. */
+	va_start(arguments, format);
+	vdprintf(host_open("any", "violation"), format, arguments);
 	va_end(arguments);
 	abort();
 }
@@ -70,6 +75,8 @@ struct emu_device *device_parse(const char *spec)
 		device->model = strncmp(device->name, "mlx4", 4) ? &mlx5_model : &mlx4_model;
 	device->ports = (uint32_t)device_number(device, "ports", 1);
 	device->traffic_port = (uint32_t)device_number(device, "port", 1);
+	device->infiniband = device_word(device, "ib");
+	device->lid = (uint16_t)device_number(device, "lid", 4);
 	device->edge = device_word(device, "edge");
 	device->passive = device_word(device, "passive");
 	device->down = device_word(device, "down");

@@ -10,6 +10,8 @@
 
 #include "device.h"
 
+#define LINKTYPE_ERF 197
+#define ERF_HEADER 16
 #define POLL_US 200
 #define MAX_LENGTH 65536U
 #define PACKETS_A_TURN 32 /* then commands get the lock, and events are raised */
@@ -49,16 +51,30 @@ static void make_frame(uint8_t *frame, uint32_t length, bool tagged)
 	put(frame + link + 24, length - link - 20, 2);
 }
 
+static void make_infiniband(uint8_t *frame, uint32_t length)
+{
+	static const uint8_t headers[] = { 0,	 2, 0,	  4,	0, 0, 0, 9,
+					   0x07, 0, 0xff, 0xff, 0, 0, 0, 0x21 };
+
+	memcpy(memset(frame, 0, length), headers, sizeof(headers));
+	put(frame + 4, length / 4, 2);
+}
+
 void emu_generate(struct emu_device *device, uint64_t count, uint32_t length, bool tagged)
 {
+	const uint32_t psn =
+		device->infiniband ? EMU_INFINIBAND_PSN_OFFSET : EMU_PSN_OFFSET + 4U * tagged;
 	uint8_t frame[MAX_LENGTH];
 
 	REQUIRE(length >= EMU_MIN_FRAME && length <= MAX_LENGTH, "no frame has %u bytes", length);
-	make_frame(frame, length, tagged);
+	if (device->infiniband)
+		make_infiniband(frame, length);
+	else
+		make_frame(frame, length, tagged);
 	while (count) {
 		pthread_mutex_lock(&emu_lock);
 		for (uint32_t i = 0; i < PACKETS_A_TURN && count; i++, count--) {
-			put(frame + EMU_PSN_OFFSET + (tagged ? 4 : 0), device->psn, 3);
+			put(frame + psn, device->psn, 3);
 			frame[length - 1] = (uint8_t)device->psn++;
 			receive(device, frame, length);
 		}
@@ -94,7 +110,11 @@ static void replay(struct emu_device *device, FILE *file)
 				fread(frame, 1, kept, file) == kept,
 			"the capture is damaged");
 		memset(frame + kept, 0, length - kept);
-		emu_send(device, frame, length);
+		if ((swapped ? bswap_32(header[5]) : header[5]) == LINKTYPE_ERF)
+			emu_send(device, frame + ERF_HEADER,
+				 (uint32_t)(frame[14] << 8 | frame[15]));
+		else
+			emu_send(device, frame, length);
 	}
 }
 
@@ -187,6 +207,8 @@ static void *run(void *argument)
 {
 	struct script *script = argument;
 
+	while (needs_firmware(script->device) && !emu_firmware(script->device)->attached[1])
+		idle(script->device);
 	for (uint32_t index = 0; index < script->device->word_count;)
 		index = perform(script, index);
 	for (;;)

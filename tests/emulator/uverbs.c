@@ -74,7 +74,11 @@ static int query_port(struct call *call)
 	ANSWER(call, ib_uverbs_query_port_resp,
 	       .state = call->device->down ? IBV_PORT_DOWN : IBV_PORT_ACTIVE,
 	       .max_mtu = IBV_MTU_4096, .active_mtu = IBV_MTU_4096,
-	       .link_layer = IBV_LINK_LAYER_ETHERNET);
+	       .lid = call->device->infiniband ? call->device->lid : 0,
+	       .lmc = (uint8_t)device_number(call->device, "lmc", 0),
+	       .port_cap_flags = device_word(call->device, "sm") ? IBV_PORT_SM : 0,
+	       .link_layer = call->device->infiniband ? IBV_LINK_LAYER_INFINIBAND
+						      : IBV_LINK_LAYER_ETHERNET);
 	return 0;
 }
 
@@ -231,8 +235,11 @@ static int create_qp(struct call *call)
 	struct object *qp;
 	int error;
 
-	REQUIRE(in->qp_type == IBV_QPT_RAW_PACKET, "QP type %u cannot sniff", in->qp_type);
-	error = has_capability(CAP_NET_RAW) ? check_queue(call, in->max_recv_wr) : EPERM;
+	REQUIRE(in->qp_type == (call->device->infiniband ? IBV_QPT_UD : IBV_QPT_RAW_PACKET),
+		"QP type %u cannot sniff", in->qp_type);
+	error = call->device->infiniband || has_capability(CAP_NET_RAW)
+			? check_queue(call, in->max_recv_wr)
+			: EPERM;
 	if (error)
 		return error;
 	qp = object_add(call->context, QP);
@@ -279,7 +286,8 @@ static int modify_qp(struct call *call)
 	struct receive_queue *rq = &object_get(call->context, in->qp_handle, QP)->rq;
 
 	if (in->qp_state == IBV_QPS_INIT && rq->state == RESET &&
-	    in->attr_mask == (IBV_QP_STATE | IBV_QP_PORT)) {
+	    in->attr_mask == (IBV_QP_STATE | IBV_QP_PORT |
+			      (call->device->infiniband ? IBV_QP_PKEY_INDEX | IBV_QP_QKEY : 0U))) {
 		if (!in->port_num || in->port_num > call->device->ports)
 			return EINVAL;
 		rq->port = in->port_num;
@@ -287,6 +295,8 @@ static int modify_qp(struct call *call)
 	} else if (in->qp_state == IBV_QPS_RTR && rq->state == INIT &&
 		   in->attr_mask == IBV_QP_STATE) {
 		set_state(rq, READY);
+		if (needs_firmware(call->device))
+			traffic_start(call->device);
 	} else {
 		REQUIRE(in->qp_state == IBV_QPS_RESET && in->attr_mask == IBV_QP_STATE,
 			"a sniffer's QP cannot go from state %d to %u", rq->state, in->qp_state);
@@ -298,8 +308,15 @@ static int modify_qp(struct call *call)
 static int destroy_qp(struct call *call)
 {
 	const struct ib_uverbs_destroy_qp *in = call->in;
+	struct object *qp = object_get(call->context, in->qp_handle, QP);
+	const struct emu_firmware *firmware =
+		needs_firmware(call->device) ? emu_firmware(call->device) : NULL;
 
-	object_remove(call->context, object_get(call->context, in->qp_handle, QP));
+	REQUIRE(!firmware || firmware->stubborn ||
+			(firmware->attached[0] != qp->number &&
+			 firmware->attached[1] != qp->number),
+		"a QP is destroyed while the firmware sniffs to it");
+	object_remove(call->context, qp);
 	return 0;
 }
 
@@ -312,6 +329,7 @@ static int create_flow(struct call *call)
 
 	REQUIRE(attr->type == IBV_FLOW_ATTR_SNIFFER && !attr->flags && !attr->num_of_specs,
 		"this flow would take packets from their owners");
+	REQUIRE(!needs_firmware(device), "mlx5 misreads a flow on a UD QP");
 	if (!has_capability(CAP_NET_RAW))
 		return EPERM;
 	if (!attr->port || attr->port > device->ports)

@@ -16,8 +16,8 @@ needed() {
 
 test_it_has_the_same_soname_and_symbols() {
 	same "$(symbols "$SYSTEM_LIBPCAP")" "$(symbols "$ours")"
-	same "$(needed "$SYSTEM_LIBPCAP" | grep -v libibverbs)" \
-		"$(needed "$ours" | grep -Ev 'libibverbs|libmlx5')"
+	same "$(needed "$SYSTEM_LIBPCAP" | grep -Ev 'libibverbs|libnl-3')" \
+		"$(needed "$ours" | grep -Ev 'libibverbs|libmlx5|libnl-3')"
 }
 
 test_it_has_the_same_other_devices() {

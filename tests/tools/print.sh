@@ -89,10 +89,10 @@ test_a_cut_file_prints_all_before_the_cut_and_fails() {
 
 	for format in pcap pcapng; do
 		editcap -F "$format" "$captures/rc-mixed.pcap" whole
-		head -c -10 whole >cut
-		! print -r cut >out 2>err || fail "it succeeded"
+		head -c -10 whole >part
+		! print -r part >out 2>err || fail "it succeeded"
 		same "$(print -c 67 -r whole)" "$(cat out)"
-		has err "cut is cut off after 67 whole packets"
+		has err "part is cut off after 67 whole packets"
 	done
 	gzip <whole | head -c -300 >cut.gz
 	! print -r cut.gz >out 2>err || fail "it succeeded"

@@ -71,4 +71,35 @@ test_refusals_reach_the_user() {
 	has err "needs CAP_NET_RAW"
 }
 
+test_infiniband_pings_print_through_the_cooked_view() {
+	python packets.py .
+	on mlx5_0,ib -- tcpdump -L -i rdma:mlx5_0 >out 2>&1
+	same "ERF INFINIBAND LINUX_SLL2" "$(awk '/^  / { print $1 }' out | xargs)"
+	on mlx5_0,ib,replay=native.erf -- tcpdump -i rdma:mlx5_0 -y LINUX_SLL2 -nc 2 icmp >out 2>err
+	same 2 "$(grep -c '10.0.0.1 > 10.0.0.2: ICMP echo request' out)"
+}
+
+# cat ends only when nothing holds the pipe, standard error included.
+test_a_killed_capture_ends_its_pipeline_and_disarms() {
+	# shellcheck disable=SC2016
+	on mlx5_0,ib -- bash -c '(echo $BASHPID >pid; exec tcpdump -i rdma:mlx5_0) 2>&1 | cat >err
+		rdmacap disarm mlx5_0 >out' &
+	eventually grep -q listening err
+	kill -KILL "$(cat pid)"
+	wait $!
+	has out "rdma:mlx5_0 was not armed"
+}
+
+test_decap_gives_the_mirrored_frames_to_the_filter() {
+	local file
+
+	for file in "$captures"/mirror-erspan[23].pcap; do
+		on "mlx5_0,replay=$file,replay=$captures/ipv6.pcap" -- \
+			tcpdump -i rdma:mlx5_0,decap -s 200 -c 164 -w got.pcap udp port 4791 2>err
+		same "$({ rdmacap print -tr "$file" && rdmacap print -tr "$captures/ipv6.pcap"; })" \
+			"$(rdmacap print -tr got.pcap)"
+		same 164 "$(tcpdump -nr got.pcap udp port 4791 2>err | wc -l)"
+	done
+}
+
 run_tests

@@ -34,4 +34,20 @@ test_the_start_screen_counts_without_opening_the_adapter() {
 	kill "$(cat pid)"
 }
 
+# MORE_INFINIBAND names further ERF captures.
+test_tshark_decodes_live_infiniband_as_it_decodes_the_file() {
+	local file device
+	local -a fields=(-x -V -O "infiniband,ipoib,ip,ipv6,arp")
+
+	python packets.py .
+	# shellcheck disable=SC2086
+	for file in native.erf ${MORE_INFINIBAND:-}; do
+		for device in mlx5_0 mlx4_0; do
+			on "$device,ib,replay=$file" -- \
+				tshark -i "rdma:$device" -c "$(rdmacap print -r "$file" | wc -l)" "${fields[@]}" >out 2>err
+			same "$(tshark -r "$file" "${fields[@]}" | grep -Ev '^Frame|ime')" "$(grep -Ev '^Frame|ime' out)"
+		done
+	done
+}
+
 run_tests

@@ -24,6 +24,8 @@ static void add_cluster_node(void)
 	emu_add_interface("eth3", "02:00:00:00:01:03");
 	emu_add_interface("ens1f0.100", "02:00:00:00:00:01");
 	emu_add_interface("br0", "02:00:00:00:00:01");
+	emu_add_interface("hidden0", "02:00:00:00:01:04");
+	emu_write("class/net/hidden0/device/infiniband/.empty", "%s", "");
 	emu_stack("ens1f0.100", "ens1f0");
 	emu_stack("br0", "ens1f0.100");
 	emu_stack("br0", "eth3");
@@ -59,6 +61,7 @@ TEST(a_hardware_bond_opens_by_its_name_or_either_members)
 	struct emu_device *device = emu_add("mlx5_bond_0,passive,netdev=ens1f0");
 
 	emu_add_interface("ens1f1", "02:00:00:00:00:01");
+	emu_write("class/net/ens1f1/device/infiniband/.empty", "%s", "");
 	emu_add_interface("bond0", "02:00:00:00:00:01");
 	emu_stack("bond0", "ens1f0");
 	emu_stack("bond0", "ens1f1");
@@ -70,18 +73,6 @@ TEST(a_hardware_bond_opens_by_its_name_or_either_members)
 		ck_assert_uint_eq(drain(&capture), 3);
 		pcap_close(capture.pcap);
 	}
-}
-
-static void assert_refused(const char *name, int status, const char *text)
-{
-	const uint32_t descriptors = count_descriptors();
-	const struct capture capture = prepare(NULL, name);
-
-	ck_assert_int_eq(pcap_activate(capture.pcap), status);
-	assert_contains(pcap_geterr(capture.pcap), text);
-	ck_assert_ptr_null(strpbrk(pcap_geterr(capture.pcap), "\n\033"));
-	pcap_close(capture.pcap);
-	ck_assert_uint_eq(count_descriptors(), descriptors);
 }
 
 static const struct {
@@ -99,7 +90,10 @@ static const struct {
 	{ "rdma:", PCAP_ERROR_NO_SUCH_DEVICE, "not a device name" },
 	{ "rdma:..", PCAP_ERROR_NO_SUCH_DEVICE, "not a device name" },
 	{ "rdma:a\n\033[2Jb", PCAP_ERROR_NO_SUCH_DEVICE, "a??[2Jb" },
-	{ "rdma:eth3", PCAP_ERROR_NO_SUCH_DEVICE, "no RDMA port is beneath eth3" },
+	{ "rdma:ens6", PCAP_ERROR, "(driver ice) has no sniffer" },
+	{ "rdma:hidden0", PCAP_ERROR, "RDMA would bypass hidden0, and no RDMA port is visible" },
+	{ "rdma:mlx5_0+", PCAP_ERROR_NO_SUCH_DEVICE, "not a device name" },
+	{ "rdma:mlx5_0,decap=yes", PCAP_ERROR, "decap takes no value" },
 	{ "rdma:mlx5_0,bufer=1G", PCAP_ERROR,
 	  "\"bufer\" is not an option of an rdma: name; choose from buffer=SIZE" },
 	{ "rdma:mlx5_0,buffer=1.5G", PCAP_ERROR, "a whole number with K, M or G" },
@@ -289,9 +283,11 @@ TEST(any_text_is_a_safe_name_or_a_one_line_error)
 			continue;
 		}
 		accepted++;
-		quick_assert(*name.port.device && !strchr(name.port.device, '/') &&
-				     strcmp(name.port.device, "..") != 0 && name.port.number < 256,
-			     "%s", text);
+		for (const struct port_name *port = name.ports; port < name.ports + name.port_count;
+		     port++)
+			quick_assert(*port->device && !strchr(port->device, '/') &&
+					     strcmp(port->device, "..") != 0 && port->number < 256,
+				     "%s", text);
 	}
 	ck_assert_uint_gt(accepted, 1000);
 }

@@ -6,6 +6,7 @@
 #include <glob.h>
 #include <linux/capability.h>
 #include <poll.h>
+#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/resource.h>
@@ -66,7 +67,9 @@ struct capture start_setup(int row, const char *words, const char *options)
 void check_packet(u_char *user, const struct pcap_pkthdr *header, const u_char *data)
 {
 	struct capture *capture = (void *)user;
-	const uint8_t *field = data + EMU_PSN_OFFSET + (data[12] == 0x81 ? 4 : 0);
+	const uint8_t *field =
+		data + (capture->psn_offset ? capture->psn_offset
+					    : EMU_PSN_OFFSET + (data[12] == 0x81 ? 4 : 0));
 	const uint32_t psn = (uint32_t)(field[0] << 16 | field[1] << 8 | field[2]);
 	const uint32_t skipped = (psn - capture->next_psn) & 0xffffff;
 
@@ -150,6 +153,18 @@ void limit_locked_memory(uint64_t bytes)
 	ck_assert_int_eq(setrlimit(RLIMIT_MEMLOCK, &(struct rlimit){ bytes, bytes }), 0);
 }
 
+void shell(const char *commands)
+{
+	ck_assert_msg(!system(commands), "%s", commands); /* NOLINT(cert-env33-c) */
+}
+
+void in_new_network(const char *commands)
+{
+	ck_assert_int_eq(unshare(CLONE_NEWNET), 0);
+	shell("cd /proc/sys/net/ipv6/conf 2>/dev/null && echo 1 >default/disable_ipv6; true");
+	shell(commands);
+}
+
 uint32_t random_below(uint32_t limit)
 {
 	static unsigned short state[3] = { 4791, 47, 91 };
@@ -199,4 +214,16 @@ clock_nanosleep(clockid_t clock_id, int flags, const struct timespec *req, struc
 	const struct timespec left = timespec_of(ns > now ? ns - now : 0);
 
 	return syscall(SYS_nanosleep, &left, rem) ? errno : 0;
+}
+
+void assert_refused(const char *name, int status, const char *text)
+{
+	const uint32_t descriptors = count_descriptors();
+	const struct capture capture = prepare(NULL, name);
+
+	ck_assert_int_eq(pcap_activate(capture.pcap), status);
+	assert_contains(pcap_geterr(capture.pcap), text);
+	ck_assert_ptr_null(strpbrk(pcap_geterr(capture.pcap), "\n\033"));
+	pcap_close(capture.pcap);
+	ck_assert_uint_eq(count_descriptors(), descriptors);
 }

@@ -42,7 +42,8 @@ extern const struct setup {
 struct capture {
 	struct emu_device *device;
 	pcap_t *pcap;
-	uint32_t next_psn; /* of the generated packet that should come next, or a later one */
+	uint32_t psn_offset; /* 0 for Ethernet */
+	uint32_t next_psn;   /* of the generated packet that should come next, or a later one */
 	uint64_t count;
 	uint64_t skipped;
 	struct pcap_pkthdr header; /* the last packet's */
@@ -65,12 +66,19 @@ int dispatch(struct capture *capture, int count);
 /* Reads until nothing is left, and returns how many packets that was. */
 uint64_t drain(struct capture *capture);
 
+/* Activation fails with this status and one line that holds the text, and leaks no descriptor. */
+void assert_refused(const char *name, int status, const char *text);
+
 struct pcap_stat stats_of(const struct capture *capture);
 int set_filter(pcap_t *pcap, const char *expression);
 bool is_readable(const struct capture *capture, int timeout_ms);
 uint32_t count_descriptors(void);
 void drop_capability(int capability);
 void limit_locked_memory(uint64_t bytes);
+
+/* In a network namespace of its own, runs shell commands and expects them to succeed. */
+void in_new_network(const char *commands);
+void shell(const char *commands);
 
 /* Seeded, so that a failure repeats. */
 uint32_t random_below(uint32_t limit);

@@ -151,12 +151,7 @@ TEST(filters_select_what_they_select_on_a_veth)
 	struct wire wire = { .rdma = start("mlx5_0,passive", "rdma:mlx5_0") };
 	uint32_t productive = 0;
 
-	ck_assert_int_eq(unshare(CLONE_NEWNET), 0);
-	/* NOLINTNEXTLINE(cert-env33-c) */
-	ck_assert_int_eq(
-		system("ip link add name a type veth peer name b && for i in a b; do "
-		       "ip link set dev $i addrgenmode none && ip link set dev $i up; done"),
-		0);
+	in_new_network("ip link add name a up type veth peer name b && ip link set dev b up");
 	wire.sender = open_live("a");
 	wire.witness = open_live("b"); /* the kernel serves the newest socket first */
 	wire.live = open_live("b");

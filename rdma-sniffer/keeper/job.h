@@ -1,0 +1,54 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* What the keeper does for one port. Every signal that can be blocked is, from start to end. */
+#ifndef KEEPER_JOB_H
+#define KEEPER_JOB_H
+
+#include <sys/types.h>
+
+#include "keeper/protocol.h"
+#include "message.h"
+#include "port.h"
+
+#define RECORD_DIR "/run/pcap-rdma"
+
+/* A mapped file, written before each step, so that it is true even after SIGKILL. */
+struct record {
+	pid_t capturer;
+	char command[20];
+	uint32_t armed; /* a bit for each direction or tracer */
+	uint32_t qp;
+	uint32_t ticket;    /* with which the adapter's gateway may be locked */
+	uint32_t semaphore; /* likewise for its command interface */
+};
+
+struct job {
+	struct port port;
+	uint32_t qp;
+	char function[64]; /* its PCI address */
+	volatile struct record *record;
+	int fds[KEEPER_MAX_FDS]; /* for the engine */
+	uint32_t fd_count;
+	struct sniffer_message message;
+};
+
+/* One keeper has a port's record at a time; the others are told whose capture that is. */
+int record_take(struct job *job);
+void record_sign(struct job *job, pid_t capturer);
+void record_release(void);
+
+static inline bool record_is_stale(const volatile struct record *record)
+{
+	return record->armed || record->ticket || record->semaphore;
+}
+
+/* Explains a file that would not open or take a write. */
+int refuse_file(struct job *job, const char *what, int error);
+
+/* Each undo() reverses whatever the record says, whichever keeper wrote it. */
+int infiniband_arm(struct job *job);
+int infiniband_undo(struct job *job);
+int chelsio_arm(struct job *job);
+int chelsio_undo(struct job *job);
+int rxe_arm(struct job *job);
+
+#endif

@@ -1,0 +1,162 @@
+// SPDX-License-Identifier: BSD-3-Clause
+/* pcap-rdma-keeper: arms a port for one capture, and disarms it however that capture ends. */
+#include <errno.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/signalfd.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "environment.h"
+#include "keeper/job.h"
+
+static const struct duty {
+	const char *name;
+	enum family family;
+	int (*arm)(struct job *job);
+	int (*undo)(struct job *job); /* NULL if the kernel undoes it when this process ends */
+} duties[] = {
+	{ KEEPER_INFINIBAND, FAMILY_MLX5, infiniband_arm, infiniband_undo },
+	{ KEEPER_CHELSIO, FAMILY_CHELSIO, chelsio_arm, chelsio_undo },
+	{ KEEPER_RXE, FAMILY_RXE, rxe_arm, NULL },
+};
+
+int refuse_file(struct job *job, const char *what, int error)
+{
+	if (error == EACCES)
+		return fail_as(&job->message, SNIFFER_DENIED,
+			       "%s needs root for %s; run the program with sudo, and in a "
+			       "container, on the host",
+			       job->port.name, what);
+	if (error == EPERM)
+		return fail_as(&job->message, SNIFFER_DENIED,
+			       "%s: kernel lockdown blocks %s; boot without Secure Boot, or mirror "
+			       "the switch port",
+			       job->port.name, what);
+	return fail(&job->message, "%s: cannot use %s: %s; capture as root on the host",
+		    job->port.name, what, strerror(error));
+}
+
+static void reply(struct job *job, int result)
+{
+	_Alignas(struct cmsghdr) uint8_t control[CMSG_SPACE(sizeof(job->fds))] = { 0 };
+	struct keeper_reply answer = { result, job->message };
+	struct msghdr header = { .msg_iov = &(struct iovec){ &answer, sizeof(answer) },
+				 .msg_iovlen = 1 };
+	const size_t size = job->fd_count * sizeof(int);
+
+	if (size && !result) {
+		header.msg_control = control;
+		header.msg_controllen = CMSG_SPACE(size);
+		*CMSG_FIRSTHDR(&header) =
+			(struct cmsghdr){ CMSG_LEN(size), SOL_SOCKET, SCM_RIGHTS };
+		memcpy(CMSG_DATA(CMSG_FIRSTHDR(&header)), job->fds, size);
+	}
+	job->fd_count = 0;
+	sendmsg(KEEPER_SOCKET, &header, MSG_NOSIGNAL);
+}
+
+/* A forked child may keep the socket open, so the capturing process is watched as well. */
+static void await_end(int capturer)
+{
+	struct pollfd watched[] = { { KEEPER_SOCKET, POLLIN, 0 },
+				    { capturer, POLLIN, 0 },
+				    { -1, POLLIN, 0 } };
+	sigset_t stops;
+
+	sigemptyset(&stops);
+	sigaddset(&stops, SIGTERM);
+	sigaddset(&stops, SIGINT);
+	sigaddset(&stops, SIGHUP);
+	watched[2].fd = signalfd(-1, &stops, 0);
+	while (poll(watched, ARRAY_SIZE(watched), -1) < 0 && errno == EINTR)
+		;
+}
+
+static int clear_stale(struct job *job, const struct duty *duty, bool asked)
+{
+	bool stale;
+
+	if (record_take(job))
+		return -1;
+	stale = record_is_stale(job->record);
+	if (stale && duty->undo(job))
+		return -1;
+	if (stale || asked)
+		message_warn(&job->message,
+			     stale ? "%s was left armed by an earlier capture, and is now disarmed"
+				   : "%s was not armed",
+			     job->port.name);
+	return 0;
+}
+
+static int perform(struct job *job, const struct duty *duty, pid_t capturer)
+{
+	const int process = (int)syscall(SYS_pidfd_open, capturer, 0);
+	struct sniffer_message reason;
+
+	if (duty->undo && clear_stale(job, duty, false))
+		return -1;
+	if (duty->undo)
+		record_sign(job, capturer);
+	if (duty->arm(job)) {
+		reason = job->message;
+		if (duty->undo && record_is_stale(job->record))
+			duty->undo(job);
+		job->message = reason;
+		return -1;
+	}
+	reply(job, 0);
+	await_end(process);
+	return duty->undo ? duty->undo(job) : 0;
+}
+
+static int run(struct job *job, char **argv, pid_t capturer)
+{
+	const bool disarming = !strcmp(argv[1], KEEPER_DISARM);
+
+	job->qp = (uint32_t)strtoul(argv[4], NULL, 10);
+	if (environment_check(&job->message))
+		return -1;
+	if (strchr(argv[2], '/') ||
+	    !port_describe(argv[2], (uint32_t)strtoul(argv[3], NULL, 10), &job->port))
+		return fail_as(&job->message, SNIFFER_NO_DEVICE, "%s has gone; see dmesg", argv[2]);
+	for (const struct duty *duty = duties; duty < duties + ARRAY_SIZE(duties); duty++) {
+		if (duty->family != job->port.family || job->port.virtual_function)
+			continue;
+		if (disarming && duty->undo)
+			return clear_stale(job, duty, true);
+		if (!strcmp(argv[1], duty->name))
+			return perform(job, duty, capturer);
+	}
+	return fail(&job->message, "%s is no port for the keeper's job \"%s\"", job->port.name,
+		    argv[1]);
+}
+
+int main(int argc, char **argv)
+{
+	static struct job job;
+	struct ucred peer;
+	sigset_t all;
+	int result;
+
+	sigfillset(&all);
+	sigprocmask(SIG_SETMASK, &all, NULL);
+	closefrom(KEEPER_VERBS + 1);
+	if (argc != 5 ||
+	    getsockopt(KEEPER_SOCKET, SOL_SOCKET, SO_PEERCRED, &peer,
+		       &(socklen_t){ sizeof(peer) }) ||
+	    chdir("/")) {
+		fputs(KEEPER_NAME ": libpcap starts this program; see pcap-rdma(7)\n", stderr);
+		return 2;
+	}
+	result = run(&job, argv, peer.pid);
+	/* The next capture may start the moment that this one hears. */
+	record_release();
+	reply(&job, result);
+	return !!result;
+}

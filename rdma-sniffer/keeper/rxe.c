@@ -1,0 +1,53 @@
+// SPDX-License-Identifier: BSD-3-Clause
+/* Loads rxe.bpf.c. The kernel detaches it when this process ends. */
+#include <bpf/libbpf.h>
+#include <errno.h>
+#include <string.h>
+
+#include "keeper/job.h"
+#include "keeper/rxe-record.h"
+#include "netlink.h"
+#include "sysfs.h"
+
+__asm__(".pushsection .rodata\n"
+	".balign 8\n"
+	"rxe_object: .incbin \"rdma-sniffer/keeper/rxe.bpf.o\"\n"
+	"rxe_object_end:\n"
+	".popsection");
+
+extern const char rxe_object[] __attribute__((visibility("hidden")));
+extern const char rxe_object_end[] __attribute__((visibility("hidden")));
+
+static int explain(struct job *job, int error)
+{
+	if (error == EPERM || error == EACCES)
+		return fail(&job->message,
+			    "loading eBPF needs root, and a kernel that is not locked down");
+	if (!sysfs_exists("kernel/btf/rdma_rxe"))
+		return fail(&job->message,
+			    "the kernel has no BTF for rdma_rxe (CONFIG_DEBUG_INFO_BTF_MODULES)");
+	return fail(&job->message, "the kernel refused the eBPF program: %s", strerror(error));
+}
+
+int rxe_arm(struct job *job)
+{
+	struct bpf_object *object;
+	struct bpf_program *program;
+	struct netlink_port found;
+
+	if (netlink_find_port(&job->port, &found, &job->message))
+		return -1;
+	object = bpf_object__open_mem(rxe_object, (uintptr_t)rxe_object_end - (uintptr_t)rxe_object,
+				      NULL);
+	program = object ? bpf_object__next_program(object, NULL) : NULL;
+	if (!program ||
+	    bpf_map__set_initial_value(bpf_object__find_map_by_name(object, ".rodata"),
+				       &found.index, sizeof(found.index)) ||
+	    bpf_object__load(object) || !bpf_program__attach(program))
+		return explain(job, errno);
+	job->fds[RXE_RING_FD] = bpf_object__find_map_fd_by_name(object, "ring");
+	job->fds[RXE_LOST_FD] = bpf_object__find_map_fd_by_name(object, "lost");
+	job->fds[RXE_PROGRAM_FD] = bpf_program__fd(program);
+	job->fd_count = KEEPER_MAX_FDS;
+	return 0;
+}

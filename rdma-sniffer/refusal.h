@@ -1,0 +1,33 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The refusals that more than one part may have to make. Each returns -1. */
+#ifndef REFUSAL_H
+#define REFUSAL_H
+
+#include "message.h"
+#include "port.h"
+
+#define USE_A_MIRROR                                                                               \
+	"mirror its switch port to a spare interface, and capture rdma:THAT-INTERFACE,ring=netdev"
+
+static inline int refuse_without_net_raw(const struct port *port, struct sniffer_message *message)
+{
+	return fail_as(
+		message, SNIFFER_DENIED,
+		"%s needs CAP_NET_RAW; run as root, or give the program that capability with "
+		"setcap",
+		port->name);
+}
+
+static inline int refuse_virtual_function(const struct port *port, struct sniffer_message *message)
+{
+	char parent[DEVICE_NAME_SIZE];
+
+	fail(message, "%s is a virtual function, which cannot sniff; ", port->name);
+	if (port_parent(port, parent))
+		message_add(message, "capture on its parent, " SNIFFER_PREFIX "%s", parent);
+	else
+		message_add(message, "capture on the host, on its physical function");
+	return -1;
+}
+
+#endif

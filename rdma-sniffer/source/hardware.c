@@ -1,0 +1,277 @@
+// SPDX-License-Identifier: BSD-3-Clause
+#include "source/hardware.h"
+
+#include <errno.h>
+#include <sched.h>
+#include <string.h>
+
+#include "interface.h"
+#include "refusal.h"
+#include "steering/flow.h"
+
+/* From a stamp to its completion, with the error of the clocks' mapping. */
+#define DELAY_NS (50 * NS_PER_US)
+
+/* Reading the adapter's drop counter holds the reader up. */
+#define SHOW_LOSS_NS (100 * NS_PER_MS)
+
+static struct hardware *hardware_of(struct source *source)
+{
+	return (struct hardware *)source;
+}
+
+static bool try_lock(struct hardware *hardware)
+{
+	return !atomic_flag_test_and_set_explicit(&hardware->busy, memory_order_acquire);
+}
+
+static void lock(struct hardware *hardware)
+{
+	while (!try_lock(hardware))
+		sched_yield();
+}
+
+static void unlock(struct hardware *hardware)
+{
+	atomic_flag_clear_explicit(&hardware->busy, memory_order_release);
+}
+
+static int open_ring(struct hardware *hardware, const struct source_request *request,
+		     struct sniffer_message *message)
+{
+	const struct sniffer_config *config = request->config;
+	const struct ring_request wanted = {
+		.kind = request->name->ring,
+		.exact_bytes = request->name->buffer,
+		.min_bytes = config->min_buffer,
+		.snaplen = request->needed,
+		.stamps = hardware->clock.kind != SNIFFER_CLOCK_HOST,
+		.immediate = config->immediate,
+	};
+
+	hardware->ring = ring_open(&hardware->adapter, &wanted, message);
+	if (!hardware->ring)
+		return -1;
+	if (hardware->ring->null_mr)
+		hardware->source.kept = hardware->ring->slot_bytes;
+	if (!hardware->ring->stamps)
+		hardware->clock.kind = SNIFFER_CLOCK_HOST;
+	if (config->clock != SNIFFER_CLOCK_BEST && config->clock != hardware->clock.kind)
+		message_warn(message, "%s has no clock that can be read, so times are the host's",
+			     hardware->source.port.name);
+	return 0;
+}
+
+static int hold_promiscuous(struct source *source, struct sniffer_message *message)
+{
+	const struct port *port = &source->port;
+
+	if (port->infiniband)
+		return fail(message,
+			    "%s is InfiniBand, which has no promiscuous mode; leave promisc out",
+			    port->name);
+	source->promiscuous = interface_hold_promiscuous(port->netdev);
+	if (source->promiscuous >= 0)
+		return 0;
+	if (errno == EPERM)
+		return refuse_without_net_raw(port, message);
+	return fail(message, "%s cannot be made promiscuous (%s); capture where its interface is",
+		    port->name, strerror(errno));
+}
+
+static bool is_armed_by_firmware(const struct port *port)
+{
+	return port->infiniband && port->family == FAMILY_MLX5;
+}
+
+static int steer(struct hardware *hardware, struct sniffer_message *message)
+{
+	struct source *source = &hardware->source;
+
+	if (is_armed_by_firmware(&source->port))
+		return keeper_start(&source->keeper, KEEPER_INFINIBAND, &source->port,
+				    &(struct keeper_qp){ hardware->ring->qp->qp_num,
+							 hardware->adapter.context->cmd_fd },
+				    message);
+	hardware->flow = flow_attach(&hardware->adapter, hardware->ring->qp, message);
+	return hardware->flow ? 0 : -1;
+}
+
+static int open_source(struct source *source, const struct source_request *request,
+		       struct sniffer_message *message)
+{
+	struct hardware *hardware = hardware_of(source);
+	const struct port *port = &source->port;
+
+	hardware->loss.fd = -1;
+	if (is_armed_by_firmware(port) && port->virtual_function)
+		return refuse_virtual_function(port, message);
+	if (adapter_open(&hardware->adapter, port, message))
+		return -1;
+	clock_open(&hardware->clock, &hardware->adapter, request->config->clock);
+	if (open_ring(hardware, request, message))
+		return -1;
+	loss_open(&hardware->loss, port);
+	hardware->ring->ops->arm(hardware->ring);
+	hardware->armed = true;
+	if ((request->name->promisc && hold_promiscuous(source, message)) ||
+	    steer(hardware, message))
+		return -1;
+	source->fds[0] = hardware->adapter.channel->fd;
+	source->fds[1] = hardware->adapter.context->async_fd;
+	source->delay = DELAY_NS;
+	if (port->infiniband) {
+		source->direction.infiniband = &hardware->adapter.link;
+		source->ifindex = if_nametoindex(port->netdev);
+	}
+	if (hardware->adapter.link.state == IBV_PORT_DOWN)
+		message_warn(message, "%s is down, and shows nothing until its link is up",
+			     port->name);
+	if (port->infiniband && hardware->adapter.link.port_cap_flags & IBV_PORT_SM)
+		message_warn(message,
+			     "a subnet manager runs on %s, which can stop the capture; run it on "
+			     "another port",
+			     port->name);
+	return 0;
+}
+
+static void close_source(struct source *source, bool inherited)
+{
+	struct hardware *hardware = hardware_of(source);
+
+	loss_close(&hardware->loss);
+	if (inherited) {
+		adapter_abandon(&hardware->adapter);
+		return;
+	}
+	if (hardware->flow)
+		ibv_destroy_flow(hardware->flow);
+	if (hardware->ring)
+		ring_close(hardware->ring);
+	adapter_close(&hardware->adapter);
+}
+
+/* Returns which packet of the batch is the first after a loss, or `count` if none is. */
+static uint32_t find_gap(struct hardware *hardware, uint32_t first, uint32_t count)
+{
+	struct ring *ring = hardware->ring;
+	const int32_t index = MAX((int32_t)(ring->gap - first), 0);
+
+	if ((uint32_t)index >= count || now_ns(CLOCK_MONOTONIC_COARSE) < hardware->show_at)
+		return count;
+	ring->has_gap = false;
+	return (uint32_t)index;
+}
+
+static void show_gap(struct hardware *hardware, const struct sniffer_packet *after)
+{
+	const struct ring *ring = hardware->ring;
+	const uint64_t lost = ring->errors + loss_count(&hardware->loss, ring->shortages);
+
+	/* Where the adapter has no counter, each gap is "some". */
+	hardware->source.gap.lost += MAX(lost - hardware->shown, hardware->loss.fd < 0);
+	hardware->source.gap.time = after->time;
+	hardware->shown = lost;
+	hardware->show_at = now_ns(CLOCK_MONOTONIC_COARSE) + SHOW_LOSS_NS;
+}
+
+static uint32_t take(struct source *source, struct sniffer_packet *packets)
+{
+	struct hardware *hardware = hardware_of(source);
+	struct ring *ring = hardware->ring;
+	const uint32_t first = ring->consumed;
+	uint32_t count, gap;
+
+	lock(hardware);
+	gap = count = ring->broken ? 0 : ring_borrow(ring, packets);
+	if (unlikely(ring->has_gap) && source->link == SNIFFER_ERF)
+		gap = find_gap(hardware, first, count);
+	unlock(hardware);
+	if (unlikely(ring->broken) && !source_has_failed(source))
+		fail(&source->failure,
+		     "%s: its queue failed and cannot be restarted: %s; see dmesg, and start the "
+		     "capture again",
+		     source->port.name, strerror(ring->broken));
+	if (!count)
+		return 0;
+	hardware->armed = false;
+	if (ring->shortages)
+		loss_track(&hardware->loss);
+	clock_stamp(&hardware->clock, &(struct sniffer_batch){ packets, packets + count });
+	if (gap < count)
+		show_gap(hardware, &packets[gap]);
+	return count;
+}
+
+static enum source_state poll_ring(struct hardware *hardware)
+{
+	struct ring *ring = hardware->ring;
+
+	if (ring->broken)
+		return source_has_failed(&hardware->source) ? SOURCE_IDLE : SOURCE_UNSIGNALLED;
+	if (ring->ops->pending(ring))
+		return SOURCE_PENDING;
+	if (hardware->armed)
+		return SOURCE_IDLE;
+	/* The event is taken only now, so the descriptor stayed readable while packets waited. */
+	ring->ops->arm(ring);
+	hardware->armed = true;
+	/* Verbs promise no event for a completion that came just before the request. */
+	return ring->ops->pending(ring) ? SOURCE_UNSIGNALLED : SOURCE_IDLE;
+}
+
+static enum source_state poll_source(struct source *source)
+{
+	enum source_state state;
+
+	lock(hardware_of(source));
+	state = poll_ring(hardware_of(source));
+	unlock(hardware_of(source));
+	return state;
+}
+
+static void woken(struct source *source, int fd)
+{
+	struct hardware *hardware = hardware_of(source);
+
+	if (fd == hardware->adapter.channel->fd)
+		hardware->armed = false;
+	else
+		adapter_events(&hardware->adapter, &source->failure);
+}
+
+static bool crowded(struct source *source)
+{
+	struct ring *ring = hardware_of(source)->ring;
+	bool half_full;
+
+	lock(hardware_of(source));
+	half_full = !ring->broken && ring->ops->reached(ring, ring->consumed + ring->slots / 2);
+	unlock(hardware_of(source));
+	return half_full;
+}
+
+static void add_stats(struct source *source, struct sniffer_stats *stats)
+{
+	struct hardware *hardware = hardware_of(source);
+	struct ring *ring = hardware->ring;
+
+	/* A reader that is inside the ring is about to make the same check. */
+	if (try_lock(hardware)) {
+		if (!ring->broken)
+			ring_check(ring, ring->posted);
+		unlock(hardware);
+	}
+	stats->dropped += ring->errors + loss_count(&hardware->loss, ring->shortages);
+}
+
+const struct source_ops hardware_source = {
+	.size = sizeof(struct hardware),
+	.open = open_source,
+	.close = close_source,
+	.take = take,
+	.poll = poll_source,
+	.stats = add_stats,
+	.woken = woken,
+	.crowded = crowded,
+};

@@ -1,0 +1,303 @@
+// SPDX-License-Identifier: BSD-3-Clause
+#include "source/netdev.h"
+
+#include <poll.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "interface.h"
+#include "netlink.h"
+#include "refusal.h"
+#include "wire/packet.h"
+
+#define DEFAULT_BYTES (64 * MIB)
+#define MIN_BYTES MIB
+#define MAX_PACKET 262144U
+
+/* The kernel hands over a block that is not full after this long, give or take its timer's tick. */
+#define BLOCK_TIMEOUT_MS 10
+#define DELAY_NS (40 * NS_PER_MS)
+
+#define CHELSIO_TRACE_PROTOCOL 0xffff
+#define RXE_FILTER "udp dst port 4791 or (vlan and udp dst port 4791)"
+
+/* <linux/filter.h> clashes with <pcap/bpf.h>. */
+struct kernel_program {
+	unsigned short length;
+	struct bpf_insn *instructions;
+};
+
+static struct netdev *netdev_of(struct source *source)
+{
+	return (struct netdev *)source;
+}
+
+static int explain(const struct netdev *netdev, const char *interface, int status,
+		   struct sniffer_message *message)
+{
+	const struct port *port = &netdev->source.port;
+
+	if (status == PCAP_ERROR_PERM_DENIED)
+		return refuse_without_net_raw(port, message);
+	if (status == PCAP_ERROR_IFACE_NOT_UP)
+		return fail(message, "%s: %s is down; run ip link set %s up", port->name, interface,
+			    interface);
+	return fail_as(
+		message, status == PCAP_ERROR_NO_SUCH_DEVICE ? SNIFFER_NO_DEVICE : SNIFFER_FAILED,
+		"%s: cannot capture on %s: %s; check it with tcpdump -i %s", port->name, interface,
+		*pcap_geterr(netdev->pcap) ? pcap_geterr(netdev->pcap) : pcap_statustostr(status),
+		interface);
+}
+
+/* Not pcap_setfilter(), which prints a warning if the kernel refuses the program. */
+static void hint_filter(struct source *source, const void *instructions, uint32_t count)
+{
+	struct bpf_insn all = BPF_STMT(BPF_RET | BPF_K, MIN(source->kept, MAX_PACKET));
+	const struct netdev *netdev = netdev_of(source);
+	const int fd = pcap_fileno(netdev->pcap);
+	struct kernel_program program = { (unsigned short)count, NULL };
+	bool usable = count && count <= UINT16_MAX && !source->decap;
+
+	if (netdev->fixed_filter)
+		return;
+	program.instructions = usable ? calloc(count, sizeof(all)) : NULL;
+	for (uint32_t i = 0; program.instructions && i < count; i++) {
+		struct bpf_insn *insn =
+			memcpy(&program.instructions[i], (const struct bpf_insn *)instructions + i,
+			       sizeof(all));
+
+		/* The reader's own run of the program needs more than the snapshot. */
+		if (insn->code == all.code && insn->k)
+			*insn = all;
+		usable &= insn->code != (BPF_RET | BPF_A);
+	}
+	if (!usable || !program.instructions ||
+	    setsockopt(fd, SOL_SOCKET, SO_ATTACH_FILTER, &program, sizeof(program)))
+		setsockopt(fd, SOL_SOCKET, SO_ATTACH_FILTER, &(struct kernel_program){ 1, &all },
+			   sizeof(program));
+	free(program.instructions);
+}
+
+static int fix_filter(struct netdev *netdev, const char *expression)
+{
+	struct bpf_program program;
+	int status = pcap_compile(netdev->pcap, &program, expression, 1, PCAP_NETMASK_UNKNOWN);
+
+	if (status)
+		return status;
+	netdev->fixed_filter = true;
+	status = pcap_setfilter(netdev->pcap, &program);
+	pcap_freecode(&program);
+	return status;
+}
+
+int netdev_open(struct netdev *netdev, const struct netdev_choice *choice,
+		const struct source_request *request, struct sniffer_message *message)
+{
+	const struct sniffer_config *config = request->config;
+	const uint64_t bytes = request->name->buffer ? request->name->buffer
+						     : MAX(config->min_buffer, DEFAULT_BYTES);
+	const uint32_t snaplen = MIN(request->needed, MAX_PACKET);
+	struct source *source = &netdev->source;
+	char error[PCAP_ERRBUF_SIZE];
+	int status;
+
+	if (bytes < MIN_BYTES || bytes > INT32_MAX)
+		return fail(message, "%s: the netdev ring takes from buffer=1M to buffer=2047M",
+			    source->port.name);
+	/* Pages that no packet reaches cost nothing. */
+	netdev->copies = malloc((size_t)SNIFFER_BATCH * snaplen);
+	netdev->pcap = netdev->copies ? pcap_create(choice->interface, error) : NULL;
+	if (!netdev->pcap)
+		return fail(message, "%s: cannot allocate memory", source->port.name);
+	pcap_set_snaplen(netdev->pcap, (int)snaplen);
+	pcap_set_buffer_size(netdev->pcap, (int)bytes);
+	pcap_set_promisc(netdev->pcap, choice->promiscuous);
+	pcap_set_protocol_linux(netdev->pcap, choice->protocol);
+	pcap_set_tstamp_precision(netdev->pcap, PCAP_TSTAMP_PRECISION_NANO);
+	/* libpcap's immediate mode has a frame of the largest size for each packet, and so few. */
+	pcap_set_timeout(netdev->pcap, config->immediate ? 1 : BLOCK_TIMEOUT_MS);
+	status = pcap_activate(netdev->pcap);
+	if (status >= 0)
+		status = pcap_setnonblock(netdev->pcap, 1, error);
+	if (!status && pcap_datalink(netdev->pcap) != DLT_EN10MB)
+		return fail(message,
+			    "%s: %s is not an Ethernet interface; capture it without rdma:",
+			    source->port.name, choice->interface);
+	if (!status && choice->filter)
+		status = fix_filter(netdev, choice->filter);
+	if (status)
+		return explain(netdev, choice->interface, status, message);
+	source->fds[0] = pcap_get_selectable_fd(netdev->pcap);
+	source->kept = snaplen < MAX_PACKET ? snaplen : UINT32_MAX;
+	source->delay = DELAY_NS;
+	source->copies = true;
+	hint_filter(source, NULL, 0);
+	return 0;
+}
+
+static int open_software(struct netdev *netdev, const struct source_request *request,
+			 struct sniffer_message *message)
+{
+	const struct port *port = &netdev->source.port;
+	struct netlink_port found;
+
+	if (netlink_find_port(port, &found, message))
+		return -1;
+	if (!found.ifindex || !if_indextoname(found.ifindex, netdev->source.port.netdev))
+		return fail(
+			message,
+			"%s has its interface in another network namespace; capture from that one",
+			port->name);
+	return netdev_open(netdev,
+			   &(struct netdev_choice){ port->netdev,
+						    port->family == FAMILY_RXE ? RXE_FILTER : NULL,
+						    .promiscuous = request->name->promisc },
+			   request, message);
+}
+
+/* Every port's traces arrive on the first port's interface. */
+static int open_chelsio(struct netdev *netdev, const struct source_request *request,
+			struct sniffer_message *message)
+{
+	struct source *source = &netdev->source;
+	struct port first;
+
+	if (!port_describe(source->port.device, 1, &first) || !interface_exists(first.netdev))
+		return fail(message,
+			    "%s has no interface in this network namespace; capture on the host",
+			    source->port.name);
+	if (netdev_open(netdev,
+			&(struct netdev_choice){ first.netdev, .protocol = CHELSIO_TRACE_PROTOCOL },
+			request, message))
+		return -1;
+	/* The kernel would filter these on a protocol that is not the frame's. */
+	netdev->fixed_filter = true;
+	return keeper_start(&source->keeper, KEEPER_CHELSIO, &source->port, NULL, message);
+}
+
+static int open_source(struct source *source, const struct source_request *request,
+		       struct sniffer_message *message)
+{
+	const struct port *port = &source->port;
+
+	if (request->name->ring != RING_DEFAULT && request->name->ring != RING_NETDEV)
+		return fail(message, "%s can have only the netdev ring; leave ring= out",
+			    port->name);
+	if (request->config->clock > SNIFFER_CLOCK_HOST)
+		message_warn(message, "%s has no clock that can be read, so times are the host's",
+			     port->name);
+	if (port->family == FAMILY_CHELSIO)
+		return open_chelsio(netdev_of(source), request, message);
+	if (port->family != FAMILY_INTERFACE)
+		return open_software(netdev_of(source), request, message);
+	return netdev_open(netdev_of(source),
+			   &(struct netdev_choice){ port->netdev,
+						    .promiscuous = request->name->promisc ||
+								   request->config->promiscuous },
+			   request, message);
+}
+
+void netdev_close(struct source *source, bool inherited)
+{
+	const struct netdev *netdev = netdev_of(source);
+
+	/* libpcap's close would take the ring from under the parent. */
+	if (netdev->pcap && inherited)
+		close(pcap_fileno(netdev->pcap));
+	else if (netdev->pcap)
+		pcap_close(netdev->pcap);
+	free(netdev->copies);
+}
+
+static void copy_packet(u_char *user, const struct pcap_pkthdr *header, const u_char *data)
+{
+	struct netdev *netdev = (void *)user;
+	struct sniffer_packet *packet = &netdev->packets[netdev->count];
+
+	*packet = (struct sniffer_packet){ data, header->caplen, header->len,
+					   (uint64_t)header->ts.tv_sec * NS_PER_S +
+						   (uint64_t)header->ts.tv_usec };
+	if (netdev->select && !netdev->select(netdev, packet))
+		return;
+	packet->data = memcpy(netdev->free, data, header->caplen);
+	netdev->free += header->caplen;
+	netdev->count++;
+}
+
+/* rxe on Linux 6.12 stamps what it sends with the uptime, and a veth passes that on. */
+static void mend_times(struct sniffer_packet *packets, uint32_t count)
+{
+	const uint64_t uptime = now_ns(CLOCK_MONOTONIC), booted = now_ns(CLOCK_REALTIME) - uptime;
+
+	for (uint32_t i = 0; i < count; i++)
+		if (unlikely(packets[i].time <= uptime && packets[i].time < booted))
+			packets[i].time += booted;
+}
+
+/* A tracer cuts a long frame and the driver drops its length, but the IP header still has it. */
+static void mend_lengths(struct sniffer_packet *packets, uint32_t count)
+{
+	for (struct sniffer_packet *packet = packets; packet < packets + count; packet++) {
+		struct wire_packet decoded;
+
+		wire_decode(DLT_EN10MB, (struct span){ packet->data, packet->caplen, packet->len },
+			    &decoded);
+		if (packet->len == CHELSIO_SNAPLEN && !decoded.mirror)
+			packet->len = MAX(packet->len, decoded.network_end);
+	}
+}
+
+uint32_t netdev_take(struct source *source, struct sniffer_packet *packets)
+{
+	struct netdev *netdev = netdev_of(source);
+	int result = 0;
+
+	netdev->packets = packets;
+	netdev->count = 0;
+	netdev->free = netdev->copies;
+	if (!netdev->ended)
+		result = pcap_dispatch(netdev->pcap, SNIFFER_BATCH, copy_packet, (u_char *)netdev);
+	netdev->emptied = result < SNIFFER_BATCH;
+	netdev->ended |= result < 0;
+	if (result < 0)
+		fail(&source->failure, "%s: %s; start the capture again when it is back",
+		     source->port.name, pcap_geterr(netdev->pcap));
+	if (netdev->count)
+		mend_times(packets, netdev->count);
+	if (source->port.family == FAMILY_CHELSIO)
+		mend_lengths(packets, netdev->count);
+	return netdev->count;
+}
+
+enum source_state netdev_poll(struct source *source)
+{
+	const struct netdev *netdev = netdev_of(source);
+
+	if (netdev->ended)
+		return SOURCE_IDLE;
+	return !netdev->emptied || poll(&(struct pollfd){ source->fds[0], POLLIN, 0 }, 1, 0) > 0
+		       ? SOURCE_PENDING
+		       : SOURCE_IDLE;
+}
+
+void netdev_stats(struct source *source, struct sniffer_stats *stats)
+{
+	struct pcap_stat kernel = { 0 };
+
+	/* If the count cannot be had, no loss cannot be claimed. */
+	stats->dropped += pcap_stats(netdev_of(source)->pcap, &kernel) ? 1 : kernel.ps_drop;
+	stats->port_dropped += kernel.ps_ifdrop;
+}
+
+const struct source_ops netdev_source = {
+	.size = sizeof(struct netdev),
+	.open = open_source,
+	.close = netdev_close,
+	.take = netdev_take,
+	.poll = netdev_poll,
+	.stats = netdev_stats,
+	.hint_filter = hint_filter,
+};

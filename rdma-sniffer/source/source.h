@@ -1,0 +1,87 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* One stream of packets in time order. A port is one source, or for software RDMA, two. */
+#ifndef SOURCE_SOURCE_H
+#define SOURCE_SOURCE_H
+
+#include "counters.h"
+#include "steering/keeper.h"
+#include "view/view.h"
+
+#define SOURCE_FDS 3
+#define MAX_SOURCES (2 * MAX_PORTS)
+
+enum source_state {
+	SOURCE_IDLE,	   /* a descriptor will turn readable when there is more */
+	SOURCE_PENDING,	   /* there is more, and a descriptor is or will soon be readable */
+	SOURCE_UNSIGNALLED /* there is more, and no descriptor need say so */
+};
+
+struct source {
+	const struct source_ops *ops;
+	struct port port;
+	int fds[SOURCE_FDS]; /* to wait on, or -1; the last is the keeper's */
+	uint32_t kept;	     /* bytes of each packet that reach memory, or UINT32_MAX */
+	uint64_t delay;	     /* nanoseconds from a packet's time until it can be taken, at most */
+	bool copies;	     /* a batch leaves the ring, so no descriptor stands for it */
+
+	struct keeper keeper;
+	int promiscuous; /* a descriptor, or -1 */
+	struct counters counters;
+	struct direction direction;
+
+	enum sniffer_link link;
+	bool decap;
+	uint32_t snaplen;
+	uint32_t ifindex;
+	struct gap gap;
+
+	/* Why it has ended, to be reported once it is empty. */
+	struct sniffer_message failure;
+};
+
+struct source_request {
+	const struct name *name;
+	const struct sniffer_config *config;
+	uint32_t needed; /* bytes of each packet */
+};
+
+struct source_ops {
+	size_t size; /* of the structure that begins with a struct source */
+
+	/* After a failure, close() still follows. */
+	int (*open)(struct source *source, const struct source_request *request,
+		    struct sniffer_message *message);
+	/* A forked child passes `inherited`, and must leave the parent's capture alone. */
+	void (*close)(struct source *source, bool inherited);
+
+	/* Gives back the last packets, and lends up to SNIFFER_BATCH more. May set the failure. */
+	uint32_t (*take)(struct source *source, struct sniffer_packet *packets);
+	enum source_state (*poll)(struct source *source);
+	void (*stats)(struct source *source, struct sniffer_stats *stats); /* adds to them */
+
+	/* Optional. */
+	void (*woken)(struct source *source, int fd);
+	bool (*crowded)(struct source *source); /* holding its packets back would soon lose some */
+	void (*hint_filter)(struct source *source, const void *instructions, uint32_t count);
+};
+
+extern const struct source_ops hardware_source, netdev_source, siw_loopback_source,
+	rxe_loopback_source, silent_source;
+
+struct source *source_open(const struct source_ops *ops, const struct port *port,
+			   const struct source_request *request, struct sniffer_message *message);
+void source_close(struct source *source, bool inherited);
+
+/* Refills the batch at `next`, which has room for SNIFFER_BATCH packets. */
+int source_borrow(struct source *source, struct sniffer_batch *batch,
+		  struct sniffer_message *message);
+enum source_state source_poll(struct source *source);
+void source_woken(struct source *source, uint32_t which);
+void source_stats(struct source *source, struct sniffer_stats *stats);
+
+static inline bool source_has_failed(const struct source *source)
+{
+	return source->failure.text[0];
+}
+
+#endif

@@ -1,0 +1,224 @@
+// SPDX-License-Identifier: BSD-3-Clause
+#include "steering/keeper.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <pcap/pcap.h>
+#include <sched.h>
+#include <signal.h>
+#include <spawn.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/auxv.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "environment.h"
+#include "message.h"
+#include "plan.h"
+
+/* Longer than all of the keeper's own waits together. */
+#define PATIENCE_S 300
+#define STACK_BYTES (256 * KIB)
+
+struct launch {
+	char path[PATH_MAX + sizeof(KEEPER_NAME) + 1];
+	char *const *arguments;
+	posix_spawn_file_actions_t actions;
+	posix_spawnattr_t attributes;
+	int error;
+};
+
+/* It lies beside the library. The loader noted that directory when it found the library. */
+static bool find_program(char *path)
+{
+	Dl_info info;
+	void *library;
+
+	if (!dladdr1(__extension__(void *) pcap_lib_version, &info, &library, RTLD_DL_LINKMAP) ||
+	    dlinfo(library, RTLD_DI_ORIGIN, path))
+		return false;
+	memcpy(path + strlen(path), "/" KEEPER_NAME, sizeof("/" KEEPER_NAME));
+	return true;
+}
+
+static int spawn(void *argument)
+{
+	static char *const nothing[] = { NULL };
+	struct launch *launch = argument;
+
+	launch->error = posix_spawn(NULL, launch->path, &launch->actions, &launch->attributes,
+				    launch->arguments, getauxval(AT_SECURE) ? nothing : environ);
+	return 0;
+}
+
+/*
+ * The keeper must not be the program's child, or the program's wait() would see it. So a go-between
+ * starts it and ends. That one raises no SIGCHLD, and wait() overlooks it, until it calls exec.
+ */
+static int spawn_detached(struct launch *launch)
+{
+	uint8_t *stack = malloc(STACK_BYTES);
+	sigset_t all, before;
+	pid_t between;
+
+	if (!stack)
+		return ENOMEM;
+	sigfillset(&all);
+	pthread_sigmask(SIG_SETMASK, &all, &before);
+	between = clone(spawn, stack + STACK_BYTES, CLONE_VM | CLONE_VFORK, launch);
+	if (between < 0)
+		launch->error = errno;
+	else
+		waitpid(between, NULL, (int)__WCLONE);
+	pthread_sigmask(SIG_SETMASK, &before, NULL);
+	free(stack);
+	return launch->error;
+}
+
+/* The copies lie above the numbers that they are given, so that none overwrites another. */
+static int launch_with(struct launch *launch, int socket, int verbs)
+{
+	const int copies[] = { fcntl(socket, F_DUPFD_CLOEXEC, KEEPER_VERBS + 1),
+			       fcntl(verbs < 0 ? socket : verbs, F_DUPFD_CLOEXEC,
+				     KEEPER_VERBS + 1) };
+	int error = copies[0] < 0 || copies[1] < 0 ? errno : 0;
+
+	posix_spawnattr_init(&launch->attributes);
+	posix_spawnattr_setflags(&launch->attributes, POSIX_SPAWN_SETSID);
+	posix_spawn_file_actions_init(&launch->actions);
+	for (int fd = 0; fd <= KEEPER_VERBS && !error; fd++)
+		error = fd < KEEPER_SOCKET
+				? posix_spawn_file_actions_addopen(&launch->actions, fd,
+								   "/dev/null", O_RDWR, 0)
+				: posix_spawn_file_actions_adddup2(&launch->actions,
+								   copies[fd - KEEPER_SOCKET], fd);
+	if (!error)
+		error = spawn_detached(launch);
+	posix_spawn_file_actions_destroy(&launch->actions);
+	posix_spawnattr_destroy(&launch->attributes);
+	for (size_t i = 0; i < ARRAY_SIZE(copies); i++)
+		if (copies[i] >= 0)
+			close(copies[i]);
+	return error;
+}
+
+static bool receive(struct keeper *keeper, struct keeper_reply *reply)
+{
+	_Alignas(struct cmsghdr) uint8_t control[CMSG_SPACE(sizeof(keeper->fds))];
+	struct msghdr header = { .msg_iov = &(struct iovec){ reply, sizeof(*reply) },
+				 .msg_iovlen = 1,
+				 .msg_control = control,
+				 .msg_controllen = sizeof(control) };
+	const ssize_t size = TEMP_FAILURE_RETRY(recvmsg(keeper->socket, &header, MSG_CMSG_CLOEXEC));
+	const struct cmsghdr *rights = size > 0 ? CMSG_FIRSTHDR(&header) : NULL;
+
+	if (rights) {
+		keeper->fd_count = (uint32_t)((rights->cmsg_len - CMSG_LEN(0)) / sizeof(int));
+		memcpy(keeper->fds, CMSG_DATA(rights), keeper->fd_count * sizeof(int));
+	}
+	return size == sizeof(*reply);
+}
+
+static void let_go(struct keeper *keeper)
+{
+	while (keeper->fd_count)
+		close(keeper->fds[--keeper->fd_count]);
+	close(keeper->socket);
+	keeper->socket = -1;
+}
+
+int keeper_start(struct keeper *keeper, const char *job, const struct port *port,
+		 const struct keeper_qp *qp, struct sniffer_message *message)
+{
+	char number[16], qp_number[16];
+	const char *arguments[] = { KEEPER_NAME, job, port->device, number, qp_number, NULL };
+	struct launch launch = { .arguments = (char *const *)arguments };
+	struct keeper_reply reply;
+	int ends[2], error;
+
+	snprintf(number, sizeof(number), "%u", port->number);
+	snprintf(qp_number, sizeof(qp_number), "%u", qp ? qp->number : 0);
+	if (!find_program(launch.path) ||
+	    socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends))
+		return fail(message, "%s: cannot prepare for its keeper: %s", port->name,
+			    strerror(errno));
+	keeper->socket = ends[0];
+	setsockopt(ends[0], SOL_SOCKET, SO_RCVTIMEO, &(struct timeval){ PATIENCE_S, 0 },
+		   sizeof(struct timeval));
+	error = launch_with(&launch, ends[1], qp ? qp->verbs : -1);
+	close(ends[1]);
+	if (error) {
+		let_go(keeper);
+		return fail(
+			message,
+			"%s cannot run %s: %s; install it there, and check that AppArmor allows it",
+			port->name, launch.path, strerror(error));
+	}
+	/* The socket stays, so that keeper_stop() finds the keeper gone and clears up after it. */
+	if (!receive(keeper, &reply))
+		return fail(message,
+			    "%s: its keeper, " KEEPER_NAME
+			    ", died or hangs; see dmesg, and try again",
+			    port->name);
+	if (reply.result) {
+		let_go(keeper);
+		*message = reply.message;
+	} else if (reply.message.text[0]) {
+		message_warn(message, "%s", reply.message.text);
+	}
+	return reply.result;
+}
+
+static int disarm(const struct port *port, struct sniffer_message *message)
+{
+	struct keeper keeper = { .socket = -1 };
+	const int result = keeper_start(&keeper, KEEPER_DISARM, port, NULL, message);
+
+	if (keeper.socket >= 0)
+		let_go(&keeper);
+	return result;
+}
+
+static bool can_stay_armed(const struct port *port)
+{
+	return port->family == FAMILY_CHELSIO ||
+	       (port->family == FAMILY_MLX5 && port->infiniband && !port->virtual_function);
+}
+
+void keeper_stop(struct keeper *keeper, const struct port *port, bool inherited)
+{
+	struct keeper_reply reply = { 0 };
+	bool undone = inherited;
+
+	if (keeper->socket < 0)
+		return;
+	if (!inherited) {
+		shutdown(keeper->socket, SHUT_WR);
+		undone = receive(keeper, &reply);
+	}
+	let_go(keeper);
+	if (!undone && can_stay_armed(port))
+		disarm(port, &reply.message);
+}
+
+int sniffer_disarm(const char *text, struct sniffer_message *message)
+{
+	struct name name;
+	struct plan plan;
+
+	message->text[0] = '\0';
+	if (name_parse(text, &name, message) || environment_check(message) ||
+	    plan_make(&name, &plan, message))
+		return -1;
+	for (const struct port *port = plan.ports; port < plan.ports + plan.count; port++)
+		if (!can_stay_armed(port))
+			message_warn(message, "%s is never left armed", port->name);
+		else if (disarm(port, message))
+			return -1;
+	return 0;
+}

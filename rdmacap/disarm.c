@@ -1,0 +1,21 @@
+// SPDX-License-Identifier: BSD-3-Clause
+/* rdmacap disarm */
+#include <string.h>
+
+#include "command.h"
+#include "sniffer.h"
+
+int disarm_main(int argc, char **argv)
+{
+	struct sniffer_message message;
+
+	if (argc == 2 && (!strcmp(argv[1], "--help") || !strcmp(argv[1], "-h")))
+		return puts("usage: rdmacap disarm PORT\n"
+			    "Stops the sniffer or tracers that a capture left on, if its keeper "
+			    "was killed too.") < 0;
+	if (argc != 2 || argv[1][0] == '-')
+		misuse("disarm takes one port");
+	if (sniffer_disarm(argv[1], &message))
+		die("%s", message.text);
+	return puts(message.text) < 0;
+}
