@@ -36,7 +36,7 @@ static uint64_t read_number(const char *text, const char **rest)
 	return number;
 }
 
-static int parse_buffer(const char *value, struct name *name, struct sniffer_message *message)
+uint64_t sniffer_parse_size(const char *text)
 {
 	static const char *const units[][3] = {
 		{ "", "B", "bytes" },
@@ -45,16 +45,22 @@ static int parse_buffer(const char *value, struct name *name, struct sniffer_mes
 		{ "G", "GB", "GiB" },
 	};
 	const char *unit;
-	const uint64_t number = read_number(value, &unit);
+	const uint64_t number = read_number(text, &unit);
 
 	unit += strspn(unit, " ");
 	for (size_t power = 0; number && power < ARRAY_SIZE(units); power++)
 		for (size_t i = 0; i < ARRAY_SIZE(units[0]); i++)
 			if (!strcasecmp(unit, units[power][i]) &&
-			    number <= MAX_BUFFER >> 10 * power) {
-				name->buffer = number << 10 * power;
-				return 0;
-			}
+			    number <= MAX_BUFFER >> 10 * power)
+				return number << 10 * power;
+	return 0;
+}
+
+static int parse_buffer(const char *value, struct name *name, struct sniffer_message *message)
+{
+	name->buffer = sniffer_parse_size(value);
+	if (name->buffer)
+		return 0;
 	return fail(message,
 		    "buffer=%.40s is not a size up to 1024G; write a whole number with K, M or G, "
 		    "as in buffer=512M",

@@ -157,6 +157,12 @@ struct port_state port_state(const struct port *port)
 	return state;
 }
 
+int port_numa_node(const struct port *port)
+{
+	return (int)(port->driver[0] ? sysfs_number(DEVICE_DIR "/device/numa_node", port->device)
+				     : sysfs_number(NETDEV_DIR "/device/numa_node", port->netdev));
+}
+
 bool port_parent(const struct port *port, char parent[DEVICE_NAME_SIZE])
 {
 	/* A subfunction sits directly beneath its parent. */

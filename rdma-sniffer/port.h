@@ -60,6 +60,9 @@ static inline bool port_has_sniffer(const struct port *port)
 /* This asks the firmware, so it is not part of finding a port. */
 struct port_state port_state(const struct port *port);
 
+/* -1 if it has none. */
+int port_numa_node(const struct port *port);
+
 /* The RDMA device of a virtual function's parent. A guest has none. */
 bool port_parent(const struct port *port, char parent[DEVICE_NAME_SIZE]);
 

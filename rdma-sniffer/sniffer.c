@@ -126,6 +126,11 @@ void sniffer_close(struct sniffer *sniffer)
 	free(sniffer);
 }
 
+int sniffer_numa_node(const struct sniffer *sniffer)
+{
+	return port_numa_node(&sniffer->sources.all[0]->port);
+}
+
 enum sniffer_link sniffer_link(const struct sniffer *sniffer)
 {
 	return sniffer->sources.all[0]->link;

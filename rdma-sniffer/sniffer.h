@@ -42,6 +42,10 @@ int sniffer_list(int (*visit)(const struct sniffer_port *port, void *user), void
 /* Whether a device name is for this engine. Never loads a verbs provider or opens a device. */
 bool sniffer_claims(const char *name);
 
+/* Bytes, from a whole number with K, M or G, as `buffer=` takes it. 0 if it is none, or over 1024G.
+ */
+uint64_t sniffer_parse_size(const char *text);
+
 /* Opening */
 
 enum sniffer_clock {
@@ -65,6 +69,9 @@ struct sniffer;
 struct sniffer *sniffer_open(const char *text, const struct sniffer_config *config,
 			     struct sniffer_message *message);
 void sniffer_close(struct sniffer *sniffer);
+
+/* The NUMA node of the first port's adapter, or -1. */
+int sniffer_numa_node(const struct sniffer *sniffer);
 
 /* Undoes what a capture left armed on a port when its keeper was killed too. */
 int sniffer_disarm(const char *text, struct sniffer_message *message);

@@ -10,6 +10,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "sniffer.h"
+
 void make_printable(char *text)
 {
 	for (; *text; text++)
@@ -86,6 +88,27 @@ uint64_t number_argument(const char *option, const char *text, uint64_t min, uin
 		misuse("%s takes a whole number from %ju to %ju, not \"%s\"", option,
 		       (uintmax_t)min, (uintmax_t)max, text);
 	return number;
+}
+
+uint64_t size_argument(const char *option, const char *text, uint64_t min, uint64_t max)
+{
+	const uint64_t size = strncasecmp(text, "0x", 2) ? sniffer_parse_size(text)
+							 : number_argument(option, text, min, max);
+
+	if (size < min || size > max)
+		misuse("%s takes a size from %ju bytes to %juG, such as 512M, not \"%s\"", option,
+		       (uintmax_t)min, (uintmax_t)(max >> 30), text);
+	return size;
+}
+
+uint64_t seconds_argument(const char *option, const char *text)
+{
+	char *end;
+	const double seconds = strtod(text, &end);
+
+	if ((*end && strcmp(end, "s") != 0) || !(seconds >= 0.001 && seconds <= 1e9))
+		misuse("%s takes a number of seconds, such as 10 or 0.5, not \"%s\"", option, text);
+	return (uint64_t)(seconds * 1e9);
 }
 
 char *join_arguments(char *const *arguments)

@@ -11,6 +11,8 @@
 #define EXIT_USAGE 2
 
 /* Each takes the arguments from its own name on, and returns the exit status. */
+int dump_main(int argc, char **argv);
+int ibdump_main(int argc, char **argv);
 int disarm_main(int argc, char **argv);
 int print_main(int argc, char **argv);
 
@@ -28,6 +30,11 @@ void make_printable(char *text);
 
 /* A whole number in a range, or a usage error that names the option. */
 uint64_t number_argument(const char *option, const char *text, uint64_t min, uint64_t max);
+
+uint64_t size_argument(const char *option, const char *text, uint64_t min, uint64_t max);
+
+/* Seconds, perhaps with a fraction, as nanoseconds. */
+uint64_t seconds_argument(const char *option, const char *text);
 
 /* The arguments joined by spaces, as tcpdump takes a filter. NULL if there are none. */
 char *join_arguments(char *const *arguments);

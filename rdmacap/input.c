@@ -10,7 +10,12 @@
 #include "command.h"
 #include "file/reader.h"
 
-#define PACKETS_A_CLOCK_READ 4096
+#define PACKETS_A_CLOCK_READ 1024
+#define IDLE_NS (100 * NS_PER_MS)
+#define LARGEST_RING 32768
+
+/* Longer than an interface's ring, or a merge, holds a packet back. */
+#define LINGER_NS (60 * NS_PER_MS)
 
 struct file {
 	const char *name;
@@ -26,10 +31,12 @@ struct link_filter {
 
 struct input {
 	struct live live;
-	uint64_t began;
+	uint64_t began; /* or when the end came */
 	uint64_t duration;
 	uint64_t stop_at; /* on the packets' clock, once the end has come */
-	uint32_t reads;
+	uint64_t reads;
+	bool ending;
+	bool over;
 	bool idled;
 	bool failed;
 
@@ -162,30 +169,50 @@ struct input *input_from_port(const struct live_request *request, uint64_t durat
 	return input;
 }
 
-/* After the end has come, the packets that were already in the ring are still read. */
+static void mind_the_end(struct input *input)
+{
+	const uint64_t limit = input->duration ? input->duration : UINT64_MAX;
+	const uint64_t elapsed = now_ns(CLOCK_MONOTONIC) - input->began;
+
+	if (!input->ending && (live_interrupted || elapsed >= limit)) {
+		input->ending = true;
+		input->began += elapsed;
+		input->stop_at = now_ns(CLOCK_REALTIME) + LINGER_NS;
+		input->reads = 0;
+	}
+	if (input->idled && input->ending)
+		usleep(1000);
+	else if (input->idled)
+		live_wait(&input->live, MIN(limit - elapsed, IDLE_NS));
+}
+
+/*
+ * After the end has come, what was already captured is still read: until the ring is empty, or
+ * under a flood, until a packet is from after the end. A host's time stamp says nothing of that,
+ * so at least a whole ring is read.
+ */
 static enum read_result next_from_port(struct input *input, struct record *record)
 {
-	const uint64_t limit = input->duration ? input->duration : UINT64_MAX / 4;
 	struct pcap_pkthdr *header;
 	const u_char *data;
 	int result;
 
-	if (input->idled || live_interrupted || ++input->reads % PACKETS_A_CLOCK_READ == 0) {
-		const uint64_t elapsed = now_ns(CLOCK_MONOTONIC) - input->began;
-
-		if (!input->stop_at && (live_interrupted || elapsed >= limit))
-			input->stop_at = now_ns(CLOCK_REALTIME);
-		if (input->idled && !input->stop_at)
-			live_wait(&input->live, MIN(limit - elapsed, NS_PER_S));
-	}
+	if (unlikely(input->over))
+		return READ_END;
+	if (unlikely(++input->reads % PACKETS_A_CLOCK_READ == 0 || input->idled ||
+		     live_interrupted))
+		mind_the_end(input);
 	result = pcap_next_ex(input->live.pcap, &header, &data);
 	input->idled = !result;
 	if (result < 0)
 		return READ_FAILED;
-	if (input->stop_at && (!result || live_time(header) > input->stop_at))
-		return READ_END;
 	if (!result)
-		return READ_IDLE;
+		return input->ending && now_ns(CLOCK_MONOTONIC) - input->began > LINGER_NS
+			       ? READ_END
+			       : READ_IDLE;
+	/* This packet is still handed out, so that none goes uncounted. */
+	input->over =
+		input->ending && input->reads > LARGEST_RING && live_time(header) > input->stop_at;
 	*record = (struct record){ { data, header->caplen, header->len },
 				   live_time(header),
 				   pcap_datalink(input->live.pcap) };
@@ -225,6 +252,11 @@ double input_progress(const struct input *input)
 		size += input->files[i].reader.stream.size;
 	}
 	return size ? (double)done / (double)size : -1;
+}
+
+const struct live *input_live(const struct input *input)
+{
+	return &input->live;
 }
 
 struct provenance input_provenance(const struct input *input)

@@ -22,6 +22,7 @@ void input_explain(const struct input *input);
 /* How much has been read, from 0 to 1, or -1 if that is unknown. */
 double input_progress(const struct input *input);
 
+const struct live *input_live(const struct input *input);
 struct provenance input_provenance(const struct input *input);
 void input_close(struct input *input);
 

@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: BSD-3-Clause
 #include "live.h"
 
+#include <numa.h>
 #include <poll.h>
+#include <sched.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -54,6 +56,56 @@ static void catch_signals(void)
 	}
 }
 
+bool live_option(struct live_request *request, int option, const char *value)
+{
+	if (option == 'i' && request->port)
+		misuse("-i takes one name; for several ports, write -i %s+%s", request->port,
+		       value);
+	if (option == 'i')
+		request->port = value;
+	else if (option == 's')
+		request->snaplen = (uint32_t)number_argument("-s", value, 0, MAX_SNAPLEN);
+	else if (option == 'B')
+		request->buffer_kib = (uint32_t)number_argument("-B", value, 1, MAX_BUFFER_KIB);
+	return option == 'i' || option == 's' || option == 'B';
+}
+
+char *live_name(const char *port)
+{
+	return port ? format_text("%s%s", has_prefix(port) ? "" : SNIFFER_PREFIX, port)
+		    : first_port();
+}
+
+/* If this fails, so will the capture, which then says why. */
+static struct sniffer *open_watch(const char *name, bool watch_link)
+{
+	struct sniffer_message unused;
+
+	return sniffer_open(
+		name, &(struct sniffer_config){ .snaplen = 1, .watch_link = watch_link }, &unused);
+}
+
+/* It only ever narrows the processors that taskset or a batch system allows. */
+void live_settle_near(const char *port)
+{
+	char *name = live_name(port);
+	struct sniffer *watch = open_watch(name, false);
+	const int node = watch ? sniffer_numa_node(watch) : -1;
+	cpu_set_t allowed;
+
+	if (node >= 0 && numa_available() >= 0 && node <= numa_max_node() &&
+	    !sched_getaffinity(0, sizeof(allowed), &allowed)) {
+		for (size_t cpu = 0; cpu < CPU_SETSIZE; cpu++)
+			if (CPU_ISSET(cpu, &allowed) && numa_node_of_cpu((int)cpu) != node)
+				CPU_CLR(cpu, &allowed);
+		sched_setaffinity(0, sizeof(allowed), &allowed);
+		numa_set_preferred(node);
+	}
+	if (watch)
+		sniffer_close(watch);
+	free(name);
+}
+
 void live_compile(const struct live *live, const char *filter, struct bpf_program *program)
 {
 	if (pcap_compile(live->pcap, program, filter, 1, PCAP_NETMASK_UNKNOWN))
@@ -67,10 +119,8 @@ void live_open(struct live *live, const struct live_request *request)
 	int status;
 
 	*live = (struct live){ .filtered = request->filter && *request->filter };
-	live->name = !request->port
-			     ? first_port()
-			     : format_text("%s%s", has_prefix(request->port) ? "" : SNIFFER_PREFIX,
-					   request->port);
+	live->name = live_name(request->port);
+	live->watch = open_watch(live->name, true);
 	live->pcap = pcap_create(live->name, error);
 	if (!live->pcap)
 		die("%s", error);
@@ -95,6 +145,8 @@ void live_open(struct live *live, const struct live_request *request)
 void live_close(struct live *live)
 {
 	pcap_close(live->pcap);
+	if (live->watch)
+		sniffer_close(live->watch);
 	free(live->name);
 }
 
@@ -121,6 +173,12 @@ struct provenance live_provenance(const struct live *live)
 		.unfiltered = !live->filtered,
 	};
 
+	if (live->watch) {
+		struct sniffer_stats watched;
+
+		sniffer_stats(live->watch, &watched);
+		provenance.link_changes = (struct known){ watched.link_changes, true };
+	}
 	snprintf(provenance.ports, sizeof(provenance.ports), "%s", live->name);
 	return provenance;
 }

@@ -22,10 +22,23 @@ struct live {
 	pcap_t *pcap; /* non-blocking, with nanosecond times */
 	char *name;
 	bool filtered;
+	struct sniffer *watch; /* the same ports, for what libpcap cannot tell; may be NULL */
 };
 
 /* Set by SIGINT, SIGTERM and SIGHUP once a port is open. */
 extern volatile sig_atomic_t live_interrupted;
+
+#define LIVE_OPTIONS "i:s:B:"
+#define CLOSING_LINE "%ju packets captured, %ju dropped, %ju dropped by the port"
+
+/* Returns false if the option is none of LIVE_OPTIONS. */
+bool live_option(struct live_request *request, int option, const char *value);
+
+/* A port's full name, for free(). */
+char *live_name(const char *port);
+
+/* Keeps this thread, those it starts and their memory on the adapter's NUMA node. */
+void live_settle_near(const char *port);
 
 void live_open(struct live *live, const struct live_request *request);
 void live_close(struct live *live);

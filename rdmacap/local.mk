@@ -9,6 +9,20 @@ librdmacap_a_SOURCES = \
 	%D%/live.c \
 	%D%/live.h \
 	%D%/record.h \
+	%D%/dump/dump.c \
+	%D%/dump/files.c \
+	%D%/dump/files.h \
+	%D%/dump/ibdump.c \
+	%D%/dump/losses.c \
+	%D%/dump/losses.h \
+	%D%/dump/record.c \
+	%D%/dump/recording.h \
+	%D%/dump/spool.c \
+	%D%/dump/spool.h \
+	%D%/dump/writer.c \
+	%D%/dump/writer.h \
+	%D%/file/encode.c \
+	%D%/file/encode.h \
 	%D%/file/format.h \
 	%D%/file/pcapng.c \
 	%D%/file/reader.c \
@@ -28,5 +42,5 @@ librdmacap_a_CPPFLAGS = $(AM_CPPFLAGS) -I$(srcdir)/rdmacap $(RDMACAP_CFLAGS)
 
 bin_PROGRAMS = bin/rdmacap
 bin_rdmacap_SOURCES = %D%/main.c
-bin_rdmacap_LDADD = librdmacap.a $(LIBRARY) libsniffer.a $(VERBS_LIBS) $(RDMACAP_LIBS)
+bin_rdmacap_LDADD = librdmacap.a $(LIBRARY) libsniffer.a $(VERBS_LIBS) $(RDMACAP_LIBS) -lpthread
 bin_rdmacap_LDFLAGS = -Wl,--enable-new-dtags,-rpath,'$$ORIGIN/../lib'

@@ -11,6 +11,8 @@ static const struct subcommand {
 	const char *summary;
 } subcommands[] = {
 	{ "print", print_main, "print one line a packet, from a port or a file" },
+	{ "dump", dump_main, "record a port to files, or keep it in memory until a fault" },
+	{ "ibdump", ibdump_main, "the same, with ibdump's flags" },
 	{ "disarm", disarm_main, "stop a sniffer that a killed capture left on" },
 };
 
@@ -26,6 +28,8 @@ static int usage(FILE *stream, int status)
 
 int main(int argc, char **argv)
 {
+	if (argc && !strcmp(basename(argv[0]), "ibdump"))
+		return ibdump_main(argc, argv);
 	if (argc < 2)
 		return usage(stderr, EXIT_USAGE);
 	if (!strcmp(argv[1], "--help") || !strcmp(argv[1], "-h") || !strcmp(argv[1], "help"))

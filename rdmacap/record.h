@@ -29,6 +29,7 @@ struct provenance {
 	struct known dropped; /* by the ring */
 	struct known port_dropped;
 	struct known link_changes;
+	uint64_t since;	 /* when those began to be counted, or 0 */
 	bool unfiltered; /* known to be */
 	char ports[256]; /* their names, or empty */
 };

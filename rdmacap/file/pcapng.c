@@ -128,6 +128,8 @@ static bool read_statistics(struct reader *reader, struct body body)
 			ring = count_of(reader, value);
 		else if (code == STATISTICS_PORT_DROPPED)
 			port = count_of(reader, value);
+		else if (code == STATISTICS_START)
+			interface->provenance.since = count_of(reader, value).value;
 		else if (code == OPTION_COMMENT)
 			read_comment(&interface->provenance, value);
 	/* dumpcap writes the ring's drops as the port's, and leaves the port's out. */

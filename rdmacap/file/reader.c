@@ -166,19 +166,22 @@ enum read_result reader_next(struct reader *reader, struct record *record)
 	return result;
 }
 
-static void add_known(struct known *total, struct known part, bool first)
+static void add_known(struct known *total, struct known part, bool first, bool again)
 {
 	total->known = part.known && (first || total->known);
-	total->value += part.value;
+	total->value = again ? MAX(total->value, part.value) : total->value + part.value;
 }
 
 void provenance_add(struct provenance *total, const struct provenance *part, bool first)
 {
 	const size_t used = strlen(total->ports);
+	/* Rotated parts that count from the same moment count the same losses. */
+	const bool again = part->since && part->since == total->since;
 
-	add_known(&total->dropped, part->dropped, first);
-	add_known(&total->port_dropped, part->port_dropped, first);
-	add_known(&total->link_changes, part->link_changes, first);
+	total->since = first || again ? part->since : 0;
+	add_known(&total->dropped, part->dropped, first, again);
+	add_known(&total->port_dropped, part->port_dropped, first, again);
+	add_known(&total->link_changes, part->link_changes, first, again);
 	total->unfiltered = part->unfiltered && (first || total->unfiltered);
 	if (!strstr(total->ports, part->ports))
 		snprintf(total->ports + used, sizeof(total->ports) - used, "%s%s", used ? ", " : "",

@@ -51,16 +51,13 @@ static void parse(struct settings *settings, int argc, char **argv)
 		{ "time-stamp-precision", required_argument, NULL, PRECISION },
 		{ 0 },
 	};
-	const char *snaplen = NULL;
 
+	settings->live.snaplen = UINT32_MAX;
 	for (int option;
-	     (option = getopt_long(argc, argv, ":hi:r:c:vts:B:nl", options, NULL)) != -1;)
+	     (option = getopt_long(argc, argv, ":hr:c:vtnl" LIVE_OPTIONS, options, NULL)) != -1;)
 		switch (option) {
 		case 'h':
 			exit(fputs(usage, stdout) < 0);
-		case 'i':
-			settings->live.port = optarg;
-			break;
 		case 'r':
 			if (settings->file)
 				misuse("-r takes one file; join several with mergecap");
@@ -76,13 +73,7 @@ static void parse(struct settings *settings, int argc, char **argv)
 			if (++settings->stamp.style == STAMP_STYLES)
 				misuse("-t can be given five times at most");
 			break;
-		case 's':
-			snaplen = optarg;
-			break;
-		case 'B':
-			settings->live.buffer_kib =
-				(uint32_t)number_argument("-B", optarg, 1, MAX_BUFFER_KIB);
-			break;
+
 		case PRECISION:
 			if (strcmp(optarg, "nano") != 0 && strcmp(optarg, "micro") != 0)
 				misuse("--time-stamp-precision takes micro or nano");
@@ -96,13 +87,13 @@ static void parse(struct settings *settings, int argc, char **argv)
 		case 'l':
 			break;
 		default:
-			misuse_option(option, argv);
+			if (!live_option(&settings->live, option, optarg))
+				misuse_option(option, argv);
 		}
 	if (settings->file && settings->live.port)
 		misuse("give -i or -r, not both");
-	settings->live.snaplen = snaplen ? (uint32_t)number_argument("-s", snaplen, 0, MAX_SNAPLEN)
-				 : settings->verbose ? 0
-						     : HEADERS_SNAPLEN;
+	if (settings->live.snaplen == UINT32_MAX)
+		settings->live.snaplen = settings->verbose ? 0 : HEADERS_SNAPLEN;
 }
 
 int print_main(int argc, char **argv)
@@ -121,7 +112,7 @@ int print_main(int argc, char **argv)
 	input = settings.file ? input_from_files(&settings.file, 1, filter)
 			      : input_from_port(&settings.live, 0);
 	if (!settings.file)
-		complain("listening on %s", input_provenance(input).ports);
+		complain("listening on %s", input_live(input)->name);
 	setvbuf(stdout, NULL, _IONBF, 0);
 	printer.verbose = settings.verbose;
 	line->at = line->buffer;
@@ -143,8 +134,7 @@ int print_main(int argc, char **argv)
 	if (!settings.file) {
 		const struct provenance provenance = input_provenance(input);
 
-		complain("%ju packets captured, %ju dropped, %ju dropped by the port",
-			 (uintmax_t)printed, (uintmax_t)provenance.dropped.value,
+		complain(CLOSING_LINE, (uintmax_t)printed, (uintmax_t)provenance.dropped.value,
 			 (uintmax_t)provenance.port_dropped.value);
 	}
 	input_close(input);

@@ -220,6 +220,7 @@ static void add_function(const struct emu_device *device, const char *pci)
 	REQUIRE(!symlink(prepare(pci).s,
 			 prepare(TEXT("class/infiniband/%s/device", device->name)).s),
 		"%s exists twice", device->name);
+	emu_write(TEXT("%s/numa_node", pci), "0");
 	emu_write(TEXT("%s/config", pci), "%s", "");
 	for (int i = 0; !strcmp(driver, "cxgb4") && i < 4; i++)
 		emu_write(TEXT("kernel/debug/cxgb4/%s/trace%d", basename(pci), i),

@@ -195,6 +195,8 @@ static uint32_t perform(struct script *script, uint32_t index)
 		emu_generate(device, number, script->length, false);
 	else if (!strcmp(word->key, "unplug"))
 		emu_unplug(device);
+	else if (!strcmp(word->key, "link"))
+		emu_set_link(device, number);
 	else if (!strcmp(word->key, "stop-queue"))
 		emu_stop_queue(device);
 	while ((!strcmp(word->key, "wait") && now_ns(CLOCK_MONOTONIC) < until) ||

@@ -9,7 +9,7 @@ if ! grep -qx ID=debian /etc/os-release || [ "$(uname -m)" != x86_64 ]; then
 	echo "the lab needs Debian on x86-64"
 	exit 77
 fi
-[[ -e $lab/vmlinuz && $lab/initrd -nt ${0%/*}/init.sh ]] ||
+[[ -e $lab/vmlinuz && $lab/initrd -nt ${0%/*}/init.sh && $lab/initrd -nt ${0%/*}/prepare.sh ]] ||
 	"${0%/*}/prepare.sh" "$lab"
 timeout 700 qemu-system-x86_64 -accel tcg -cpu max -smp 2 -m 2048 -nographic -nic none -no-reboot \
 	-kernel "$lab/vmlinuz" -initrd "$lab/initrd" \

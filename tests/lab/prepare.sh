@@ -29,7 +29,7 @@ build_siw() {
 	# shellcheck disable=SC2046
 	unpack "$headers" $(depends "$headers" 'common|kbuild') "linux-source-$series"
 	mkdir siw
-	tar -xf root/usr/src/linux-source-*.tar.xz -C siw --strip-components 5 --occurrence \
+	tar -xf root/usr/src/linux-source-*.tar.xz -C siw --strip-components 5 \
 		"linux-source-$series/drivers/infiniband/sw/siw"
 	sed -i "s|include /usr/src|include $PWD/root/usr/src|" "root/usr/src/$headers/Makefile"
 	make -s -j "$(nproc)" -C "root/usr/src/$headers" "M=$PWD/siw" CONFIG_RDMA_SIW=m \
@@ -54,7 +54,8 @@ modprobe -d root -S "$version" -a --show-depends virtio_pci 9pnet_virtio 9p |
 	awk '$1 == "insmod" && !seen[$2]++ { print $2 }' | {
 	number=10
 	while read -r module; do
-		xz -dcf "$module" >"initramfs/$((number++)).ko"
+		xz -dcf "$module" >"initramfs/$number.ko"
+		number=$((number + 1))
 	done
 }
 (cd initramfs && find . | cpio --quiet -o -H newc) >initrd

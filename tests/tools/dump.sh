@@ -1,0 +1,180 @@
+#!/bin/bash
+# SPDX-License-Identifier: BSD-3-Clause
+# rdmacap dump and ibdump.
+# shellcheck source=tests/tools/common.sh
+. "${0%/*}/common.sh"
+
+# dump SPEC-WORDS ARGUMENT...: leaves the recorder's pid in `pid`, and its exit status in `status`.
+dump() {
+	local status=0
+
+	# shellcheck disable=SC2016
+	on "mlx5_0,$1" -- sh -c 'echo $$ >pid; exec rdmacap dump "$@"' - "${@:2}" 2>err || status=$?
+	echo "$status" >status
+}
+
+psns() {
+	local file
+
+	for file; do rdmacap print -tr "$file"; done | awk '{ print $9 + 0 }'
+}
+
+# The number before a word of the closing line.
+closing() {
+	tail -n 1 err | grep -oE "[0-9]+ (packets )?$1" | awk '{ print $1; exit }'
+}
+
+# shows FILE FIELD: from its statistics block, as Wireshark reads it.
+shows() {
+	tshark -X read_format:'MIME Files Format' -r "$1" -T fields -e "pcapng.options.option.data.$2" 2>/dev/null
+}
+
+test_both_formats_hold_every_byte_and_every_tool_reads_them() {
+	local file=$captures/rc-mixed.pcap flag
+
+	for flag in -P -q; do
+		dump "replay=$file" "$flag" -c 68 -w "got$flag" udp port 4791
+		same "0 68 0" "$(cat status) $(closing captured) $(closing dropped)"
+		same "$(frames "$file")" "$(frames "got$flag")"
+		same 600 "$(stat -c %a "got$flag")"
+	done
+	mergecap -w both got-P got-q
+	same 136 "$(tshark -r both | wc -l)"
+	capinfos got-q >out
+	for text in nanoseconds "Name = rdma:mlx5_0" "Filter string = udp port 4791" "host: $(uname -n)" \
+		"Capture length = 262144" "Number of stat entries = 1"; do
+		has out "$text"
+	done
+}
+
+test_far_more_than_the_memory_passes_through_whole() {
+	dump size=1501,burst=5000,wait=30,repeat -i ens0,buffer=300M --memory 16M -c 100000 -w got
+	same "0 $(seq 0 99999)" "$(cat status) $(psns got)"
+	same 100000 "$(rdmacap print -r got 'ether[1500] = udp[19] and len = 1501' | wc -l)"
+	on mlx5_0,ib,burst=50 -- rdmacap dump -s 100 -c 50 -w - 2>err | tshark -r - -T fields -e infiniband.bth.psn >out
+	same "$(seq 0 49)" "$(cat out)"
+}
+
+test_rotation_by_size_keeps_the_last_files_each_complete() {
+	local file
+
+	dump burst=10000 -c 10000 -C 1 -W 3 -w '%h-%Y.pcapng'
+	set -- "$(uname -n)-$(date +%Y)"_000{10,11,12}.pcapng
+	same "$*" "$(echo ./*.pcapng | tr -d / | sed 's/\(^\| \)\./\1/g')"
+	same "$(seq "$(psns "$1" | sed -n 1p)" 9999)" "$(psns "$@")"
+	for file; do
+		[ "$(stat -c %s "$file")" -le 1000200 ]
+		same 0 "$(shows "$file" interface.dropped_by_os)"
+	done
+}
+
+test_each_file_owns_up_to_the_losses_and_flaps_of_its_time() {
+	dump burst=5,wait=1400,link=0,link=1,size=64,burst=300000 -i mlx5_0,buffer=330K -b duration:1 \
+		-a duration:4.5 -w part
+	same 3 "$(cat status)"
+	same 300005 "$(($(closing captured) + $(closing dropped)))"
+	same "0 $(closing dropped) 0" "$(for i in 1 2 5; do shows "part_0000$i" interface.dropped_by_os; done | xargs)"
+	grep -aq "link changes: 2" part_00002
+	grep -aq "link changes: 0" part_00005
+}
+
+test_each_signal_drains_the_ring() {
+	local signal
+
+	for signal in INT TERM HUP; do
+		rm -f err go
+		dump "after=$PWD/go,burst=9000" -w got &
+		eventually grep -q listening err
+		touch go
+		sleep 0.02
+		kill "-$signal" "$(cat pid)"
+		wait $!
+		same "0 9000 9000" "$(cat status) $(psns got | wc -l) $(shows got interface.delivered_to_user)"
+	done
+}
+
+test_after_sigkill_the_file_lacks_at_most_a_second() {
+	dump burst=777 -w got &
+	eventually grep -q listening err
+	sleep 1
+	kill -KILL "$(cat pid)"
+	wait $!
+	same "$(seq 0 776)" "$(psns got)"
+}
+
+test_a_slow_reader_gets_counted_drops() {
+	dump burst=100000 --memory 16M --duration 1 -w - | { sleep 2 && cat >got; }
+	same "3 100000" "$(cat status) $(($(psns got | wc -l) + $(closing dropped)))"
+	same "$(closing dropped)" "$(shows got interface.dropped_by_os)"
+}
+
+test_a_full_disk_or_a_closed_pipe_is_an_error_and_leaves_whole_packets() {
+	local flag
+
+	mkdir disk
+	for flag in -P -q; do
+		# shellcheck disable=SC2016
+		on mlx5_0,burst=9000 -- unshare -m sh -c 'mount -t tmpfs -o size=1m none disk
+			rdmacap dump "$0" -w disk/got 2>err; echo $? >status; cp disk/got .' "$flag"
+		has err "cannot write disk/got: No space left on device"
+		same "1 $(seq 0 $(($(closing captured) - 1)))" "$(cat status) $(psns got)"
+		[ "$(closing captured)" -gt 900 ]
+	done
+	(ulimit -f 5001 && dump burst=9000 -w got)
+	has err "File too large"
+	same "$(closing captured)" "$(tcpdump -r got 2>/dev/null | wc -l)"
+	dump burst=100,wait=10,repeat -w - | head -c 1 >/dev/null
+	has err "cannot write standard output: Broken pipe"
+	same 1 "$(cat status)"
+}
+
+test_a_failed_start_leaves_the_file_alone() {
+	local arguments
+
+	echo precious >got
+	for arguments in "-i mlx5_9" "rdma frob" "--until icmp[" "-W 3" "--memory 1"; do
+		# shellcheck disable=SC2086
+		dump passive -w got $arguments
+		grep -q '^[12]$' status
+		same precious "$(cat got)"
+	done
+}
+
+test_an_unplug_closes_the_file_and_fails() {
+	dump burst=10,unplug -w got
+	has err "failed or was removed"
+	same "1 10 10" "$(cat status) $(closing captured) $(shows got interface.delivered_to_user)"
+}
+
+test_the_flight_recorder_keeps_what_led_up_to_the_fault() {
+	local flood=burst=10000,wait=20
+
+	dump "$flood,$flood,$flood,$flood,$flood,$flood,$flood,$flood,$flood,replay=$captures/access-error.pcap,burst=500" \
+		--until 'rdma nak' --before 2M --after 100 -w got
+	rdmacap print -tr got >out
+	same "0 RC NAK" "$(cat status) $(tail -n 101 out | awk '{ print $4, $5; exit }')"
+	same "$(seq "$(psns got | sed -n 1p)" 90099)" "$(awk '/MIDDLE/ { print $9 + 0 }' out)"
+	[[ $(stat -c %s got) -gt 2097152 && $(stat -c %s got) -lt 2500000 ]]
+	dump "replay=$captures/access-error.pcap" --until 'rdma nak' -s 50 -w got
+	same 8 "$(closing captured)"
+	dump burst=5 --until 'rdma nak' --duration 0.2 -w got
+	has err "no packet matched"
+}
+
+test_progress_is_shown_on_a_terminal() {
+	on mlx5_0,burst=1000 -- script -qec 'rdmacap dump --duration 1.3 -w got' /dev/null >out </dev/null
+	has out "1000 packets, 1.1 MB, 0.009 Gb/s, 0 dropped"
+}
+
+test_ibdumps_command_lines_work() {
+	ln -s "$build/bin/rdmacap" ibdump
+	on mlx4_0,ib,ports=2,port=2,burst=30 -- timeout --preserve-status -s INT 1.5 ./ibdump -d mlx4_0 -i 2 -b 12 -T >out 2>err
+	has out 'Device                         : "mlx4_0"'
+	has out "Link layer                     : Infiniband"
+	has out "Captured:       30 packets"
+	same "d4c3b2a1 30" "$(od -An -tx1 -N4 sniffer.pcap | tr -d ' ') $(tshark -r sniffer.pcap -Y infiniband | wc -l)"
+	on mlx5_0,burst=1000 -- rdmacap ibdump --mem-mode 111624 --output=100%.pcap --silent --decap -p 1000 >out 2>err
+	same "0 $(seq 0 99)" "$(wc -c <out) $(psns 100%.pcap)"
+}
+
+run_tests
