@@ -39,10 +39,10 @@ static bool is_broken_off(const pcap_t *p)
 	return __atomic_load_n(&p->break_loop, __ATOMIC_RELAXED);
 }
 
-/* Takes the batch's next packet, and describes it if it passes the filter. */
-static inline const struct sniffer_packet *take(struct pcap_rdma *rdma, struct pcap_pkthdr *header)
+/* Describes a packet, and returns it if it passes the filter. */
+static inline const struct sniffer_packet *
+take(struct pcap_rdma *rdma, const struct sniffer_packet *packet, struct pcap_pkthdr *header)
 {
-	const struct sniffer_packet *packet = rdma->batch->next++;
 	uint32_t caplen = MIN(packet->caplen, rdma->snaplen);
 	uint32_t fraction;
 
@@ -74,7 +74,7 @@ static int deliver(pcap_t *p, int limit, pcap_handler callback, u_char *user)
 
 	while (count < limit && batch->next < batch->end && !is_broken_off(p)) {
 		struct pcap_pkthdr header;
-		const struct sniffer_packet *packet = take(rdma, &header);
+		const struct sniffer_packet *packet = take(rdma, rdma->batch->next++, &header);
 
 		if (packet) {
 			callback(user, &header, packet->data);
@@ -82,6 +82,36 @@ static int deliver(pcap_t *p, int limit, pcap_handler callback, u_char *user)
 		}
 	}
 	return count;
+}
+
+struct delivery {
+	struct sniffer_visitor visitor;
+	pcap_t *p;
+	pcap_handler callback;
+	u_char *user;
+	int count;
+};
+
+static bool deliver_one(struct sniffer_visitor *visitor, const struct sniffer_packet *packet)
+{
+	struct delivery *delivery = (struct delivery *)visitor;
+	struct pcap_pkthdr header;
+
+	if (take(delivery->p->priv, packet, &header)) {
+		delivery->callback(delivery->user, &header, packet->data);
+		delivery->count++;
+	}
+	return !is_broken_off(delivery->p);
+}
+
+/* Returns false after a failure. pcap_next_ex() needs a packet that outlasts its callback. */
+static bool refill(pcap_t *p, struct delivery *delivery, struct sniffer_message *message)
+{
+	const struct pcap_rdma *rdma = p->priv;
+
+	return (delivery->callback != pcapint_oneshot &&
+		sniffer_visit(rdma->sniffer, &delivery->visitor)) ||
+	       !sniffer_borrow(rdma->sniffer, message);
 }
 
 /* Milliseconds until a read must return, or -1 for never. The first call starts the clock. */
@@ -111,9 +141,14 @@ static __attribute__((noinline)) int read_batches(pcap_t *p, int limit, pcap_han
 
 	for (uint32_t batches = 1; !is_broken_off(p); batches++) {
 		const bool enough = batches % BATCHES_A_READ == 0;
+		struct delivery delivery = {
+			{ deliver_one, (uint32_t)(limit - count) }, p, callback, user, count
+		};
+		const bool failed = batch->next == batch->end && !refill(p, &delivery, &message);
 		bool more;
 
-		if (batch->next == batch->end && sniffer_borrow(rdma->sniffer, &message))
+		count = delivery.count;
+		if (failed)
 			return count ? count : report(p, &message);
 		count += deliver(p, limit - count, callback, user);
 		more = batch->next < batch->end || sniffer_pending(rdma->sniffer);
@@ -144,7 +179,7 @@ static int rdma_read(pcap_t *p, int limit, pcap_handler callback, u_char *user)
 	/* pcap_next_ex(), short of the batch's last packet: nothing is borrowed or waited for. */
 	while (callback == pcapint_oneshot && batch->end - batch->next > 1 && !is_broken_off(p)) {
 		const struct oneshot_userdata *result = (const void *)user;
-		const struct sniffer_packet *packet = take(rdma, result->hdr);
+		const struct sniffer_packet *packet = take(rdma, rdma->batch->next++, result->hdr);
 
 		if (packet) {
 			*result->pkt = packet->data;

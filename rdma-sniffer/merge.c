@@ -8,6 +8,7 @@
 #include "util.h"
 
 #define NEVER UINT64_MAX
+#define LAST_KEY (NEVER / MAX_SOURCES - 1)
 
 /* A time this far ahead is a clock's fault, and is not waited for. */
 #define FUTURE_NS NS_PER_S
@@ -45,8 +46,12 @@ struct merge *merge_create(const struct sources *sources)
 		return NULL;
 	merge->failed_at = NEVER;
 	merge->count = sources->count;
-	for (uint32_t i = 0; i < merge->count; i++)
-		merge->lanes[i].source = sources->all[i];
+	for (uint32_t i = 0; i < merge->count; i++) {
+		struct lane *lane = &merge->lanes[i];
+
+		lane->source = sources->all[i];
+		lane->batch = (struct sniffer_batch){ lane->packets, lane->packets };
+	}
 	merge->timer = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK);
 	if (merge->timer >= 0)
 		return merge;
@@ -114,40 +119,61 @@ static uint64_t find_limit(struct merge *merge, uint64_t now)
 	return limit;
 }
 
+/* One number that sorts by time, then by lane. Times past its range sort last, and wait a turn. */
+static uint64_t key_of(uint64_t time, uint64_t base, uint32_t lane)
+{
+	return MIN(MAX(time, base) - base, LAST_KEY) * MAX_SOURCES + lane;
+}
+
+/* Takes out the first of the sorted keys and puts one in, with no branch to mispredict. */
+static inline uint64_t replace_first(uint64_t *keys, uint32_t count, uint64_t key)
+{
+	const uint64_t first = MIN(key, keys[1]);
+
+	for (uint32_t i = 1; i < count; i++)
+		keys[i] = MIN(MAX(key, keys[i]), keys[i + 1]);
+	return first;
+}
+
 int merge_borrow(struct merge *merge, struct sniffer_batch *batch, struct sniffer_message *message)
 {
 	const uint64_t limit = find_limit(merge, now_ns(CLOCK_REALTIME));
 	struct sniffer_packet *out = batch->next, *const end = out + SNIFFER_BATCH;
 	struct sniffer_packet *heads[MAX_SOURCES];
-	struct lane *lanes[MAX_SOURCES];
+	uint64_t keys[MAX_SOURCES + 1], base = NEVER, first, last;
 	uint32_t count = 0;
 
-	for (struct lane *lane = merge->lanes; lane < merge->lanes + merge->count; lane++)
-		if (!is_empty(lane)) {
-			lanes[count] = lane;
-			heads[count++] = lane->batch.next;
-		}
-	merge->stuck = !count;
-	while (count && out < end) {
-		uint64_t earliest = heads[0]->time;
-		uint32_t first = 0;
-
-		for (uint32_t i = 1; i < count; i++) {
-			const uint64_t time = heads[i]->time;
-
-			first = time < earliest ? i : first;
-			earliest = MIN(earliest, time);
-		}
-		merge->stuck = earliest > limit;
-		if (merge->stuck)
-			break;
-		*out++ = *heads[first]++;
-		/* It cannot be refilled while the batch points into it. */
-		if (heads[first]->time == NEVER)
-			break;
+	for (uint32_t i = 0; i < merge->count; i++) {
+		heads[i] = merge->lanes[i].batch.next;
+		base = MIN(base, heads[i]->time);
 	}
-	for (uint32_t i = 0; i < count; i++)
-		lanes[i]->batch.next = heads[i];
+	for (uint32_t i = 0; i < merge->count; i++) {
+		const uint64_t key = key_of(heads[i]->time, base, i);
+		uint32_t at = count;
+
+		if (heads[i]->time == NEVER)
+			continue;
+		for (count++; at && keys[at - 1] > key; at--)
+			keys[at] = keys[at - 1];
+		keys[at] = key;
+	}
+	keys[count] = NEVER;
+	merge->stuck = base > limit;
+	first = keys[0];
+	last = key_of(MIN(limit, base + LAST_KEY - 1), base, MAX_SOURCES - 1);
+	while (!merge->stuck && out < end && first <= last) {
+		const uint32_t lane = first % MAX_SOURCES;
+		const struct sniffer_packet *next = ++heads[lane];
+
+		*out++ = next[-1];
+		/* It cannot be refilled while the batch points into it. */
+		if (next->time == NEVER)
+			break;
+		first = replace_first(keys, count, key_of(next->time, base, lane));
+	}
+	merge->stuck |= first > last;
+	for (uint32_t i = 0; i < merge->count; i++)
+		merge->lanes[i].batch.next = heads[i];
 	batch->end = out;
 	if (out > batch->next || merge->failed_at == NEVER)
 		return 0;

@@ -36,8 +36,9 @@ struct sniffer {
 };
 
 #define EACH_SOURCE(source, sniffer)                                                               \
-	for (struct source *const *each = (sniffer)->sources.all, *source;                         \
-	     each < (sniffer)->sources.all + (sniffer)->sources.count && (source = *each); each++)
+	for (struct source *const *each = (sniffer)->sources.all, *(source);                       \
+	     each < (sniffer)->sources.all + (sniffer)->sources.count && ((source) = *each);       \
+	     each++)
 
 static int watch(struct sniffer *sniffer, int fd, uint32_t events, uint32_t tag)
 {
@@ -200,6 +201,15 @@ static void lower_flag(struct sniffer *sniffer)
 
 	eventfd_read(sniffer->flag, &unused);
 	sniffer->flagged = false;
+}
+
+bool sniffer_visit(struct sniffer *sniffer, struct sniffer_visitor *visitor)
+{
+	struct source *first = sniffer->sources.all[0];
+
+	return first->ops->visit && !sniffer->merge && sniffer->lent->owner && !first->decap &&
+	       first->direction.wanted == SNIFFER_BOTH && !source_has_failed(first) &&
+	       first->ops->visit(first, visitor);
 }
 
 int sniffer_borrow(struct sniffer *sniffer, struct sniffer_message *message)

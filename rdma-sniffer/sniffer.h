@@ -128,6 +128,18 @@ struct sniffer_batch *sniffer_batch(struct sniffer *sniffer);
 /* Gives the batch back and refills it, possibly with nothing. Never blocks. */
 int sniffer_borrow(struct sniffer *sniffer, struct sniffer_message *message);
 
+struct sniffer_visitor {
+	bool (*visit)(struct sniffer_visitor *visitor, const struct sniffer_packet *packet);
+	uint32_t limit;
+};
+
+/*
+ * A lone interface cannot lend its packets, but can show each in place, which spares a copy. This
+ * shows up to the limit, or until a visit returns false. It returns false if the packets, or a
+ * failure, have to be borrowed instead. The batch must be empty.
+ */
+bool sniffer_visit(struct sniffer *sniffer, struct sniffer_visitor *visitor);
+
 /* Whether there is more to borrow. If not, the descriptor stays unreadable until there is. */
 bool sniffer_pending(struct sniffer *sniffer);
 

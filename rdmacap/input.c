@@ -228,7 +228,7 @@ void input_explain(const struct input *input)
 {
 	if (!input->files)
 		complain("%s", pcap_geterr(input->live.pcap));
-	for (size_t i = 0; i < input->file_count; i++)
+	for (size_t i = 0; input->files && i < input->file_count; i++)
 		if (input->files[i].reader.error[0])
 			complain("%s %s", input->files[i].name, input->files[i].reader.error);
 	for (size_t i = 0; i < input->filter_count; i++)

@@ -72,11 +72,13 @@ PEER = tests/bench/peer/$(SONAME)
 $(PEER): libpcap/core.a
 	$(AM_V_CCLD)$(call link_libpcap,libpcap/pcap-rdmasniff.o)
 
-EXTRA_PROGRAMS = tests/bench/reader tests/bench/stalled
+EXTRA_PROGRAMS = tests/bench/mirror tests/bench/reader tests/bench/stalled
 tests_bench_reader_SOURCES = %D%/bench/bare.c %D%/bench/bare.h %D%/bench/reader.c
 tests_bench_reader_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_bench_reader_LDADD = $(ON_EMULATOR) libsniffer.a $(VERBS_LIBS)
 tests_bench_reader_LDFLAGS = $(RUN_PATH)
+tests_bench_mirror_LDADD = $(LIBRARY)
+tests_bench_mirror_LDFLAGS = $(RUN_PATH)
 tests_bench_stalled_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_bench_stalled_LDADD = $(ON_EMULATOR)
 tests_bench_stalled_LDFLAGS = $(RUN_PATH)

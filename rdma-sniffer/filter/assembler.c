@@ -119,7 +119,7 @@ int assembler_finish(struct assembler *assembler, struct bpf_program *program)
 		program->bf_len = lay_out(assembler, addresses);
 		program->bf_insns = calloc(program->bf_len + 1, sizeof(*program->bf_insns));
 	}
-	for (uint32_t i = 0; program->bf_insns && i < assembler->count; i++)
+	for (uint32_t i = 0; addresses && program->bf_insns && i < assembler->count; i++)
 		if (assembler->lines[i].code != LABEL)
 			write_line(&assembler->lines[i], addresses, program->bf_insns);
 	free(addresses);

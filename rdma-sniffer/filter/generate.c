@@ -58,7 +58,7 @@ static void conclude(const struct generator *g, uint16_t test, uint32_t value)
 static void advance(const struct generator *g, uint32_t bytes)
 {
 	emit(g->code, BPF_MISC | BPF_TXA, 0);
-	emit(g->code, BPF_ALU | BPF_ADD | BPF_K, bytes);
+	emit(g->code, BPF_ALU | BPF_ADD, bytes);
 	emit(g->code, BPF_MISC | BPF_TAX, 0);
 }
 

@@ -50,11 +50,12 @@ static void reply(struct job *job, int result)
 	const size_t size = job->fd_count * sizeof(int);
 
 	if (size && !result) {
+		struct cmsghdr *rights = (void *)control;
+
 		header.msg_control = control;
 		header.msg_controllen = CMSG_SPACE(size);
-		*CMSG_FIRSTHDR(&header) =
-			(struct cmsghdr){ CMSG_LEN(size), SOL_SOCKET, SCM_RIGHTS };
-		memcpy(CMSG_DATA(CMSG_FIRSTHDR(&header)), job->fds, size);
+		*rights = (struct cmsghdr){ CMSG_LEN(size), SOL_SOCKET, SCM_RIGHTS };
+		memcpy(CMSG_DATA(rights), job->fds, size);
 	}
 	job->fd_count = 0;
 	sendmsg(KEEPER_SOCKET, &header, MSG_NOSIGNAL);

@@ -55,6 +55,7 @@ static uint32_t take(struct ring *ring, struct sniffer_packet *restrict packets)
 	const uint32_t ready = mlx5_count_ready(mlx5);
 	const uint8_t *const end = ring_slot(ring, ring->slots);
 	const uint8_t *data = ring_slot(ring, ring->read_slot);
+	const bool lead = ring->lead;
 	uint32_t count;
 
 	for (count = 0; count < ready; count++) {
@@ -64,6 +65,8 @@ static uint32_t take(struct ring *ring, struct sniffer_packet *restrict packets)
 		if (unlikely(!mlx5_is_packet(completion)))
 			break;
 		__builtin_prefetch(data);
+		if (lead)
+			__builtin_prefetch(data - CACHE_LINE, 1);
 		packets[count] = (struct sniffer_packet){ data, MIN(length, ring->slot_bytes),
 							  length, be64toh(completion->timestamp) };
 		data += ring->stride;

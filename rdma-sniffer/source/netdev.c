@@ -212,14 +212,23 @@ void netdev_close(struct source *source, bool inherited)
 	free(netdev->copies);
 }
 
+static inline struct sniffer_packet packet_of(const struct netdev *netdev,
+					      const struct pcap_pkthdr *header, const u_char *data)
+{
+	uint64_t time = (uint64_t)header->ts.tv_sec * NS_PER_S + (uint64_t)header->ts.tv_usec;
+
+	/* rxe on Linux 6.12 stamps what it sends with the uptime, and a veth passes that on. */
+	if (unlikely(time < netdev->booted) && time <= now_ns(CLOCK_MONOTONIC))
+		time += netdev->booted;
+	return (struct sniffer_packet){ data, header->caplen, header->len, time };
+}
+
 static void copy_packet(u_char *user, const struct pcap_pkthdr *header, const u_char *data)
 {
 	struct netdev *netdev = (void *)user;
 	struct sniffer_packet *packet = &netdev->packets[netdev->count];
 
-	*packet = (struct sniffer_packet){ data, header->caplen, header->len,
-					   (uint64_t)header->ts.tv_sec * NS_PER_S +
-						   (uint64_t)header->ts.tv_usec };
+	*packet = packet_of(netdev, header, data);
 	if (netdev->select && !netdev->select(netdev, packet))
 		return;
 	packet->data = memcpy(netdev->free, data, header->caplen);
@@ -227,14 +236,27 @@ static void copy_packet(u_char *user, const struct pcap_pkthdr *header, const u_
 	netdev->count++;
 }
 
-/* rxe on Linux 6.12 stamps what it sends with the uptime, and a veth passes that on. */
-static void mend_times(struct sniffer_packet *packets, uint32_t count)
+static void show_packet(u_char *user, const struct pcap_pkthdr *header, const u_char *data)
 {
-	const uint64_t uptime = now_ns(CLOCK_MONOTONIC), booted = now_ns(CLOCK_REALTIME) - uptime;
+	const struct netdev *netdev = (void *)user;
+	const struct sniffer_packet packet = packet_of(netdev, header, data);
 
-	for (uint32_t i = 0; i < count; i++)
-		if (unlikely(packets[i].time <= uptime && packets[i].time < booted))
-			packets[i].time += booted;
+	if (!netdev->visitor->visit(netdev->visitor, &packet))
+		pcap_breakloop(netdev->pcap);
+}
+
+static void dispatch(struct netdev *netdev, int limit, pcap_handler handler)
+{
+	int result = 0;
+
+	netdev->booted = now_ns(CLOCK_REALTIME) - now_ns(CLOCK_MONOTONIC);
+	if (!netdev->ended)
+		result = pcap_dispatch(netdev->pcap, limit, handler, (u_char *)netdev);
+	netdev->emptied = result < limit && result != PCAP_ERROR_BREAK;
+	netdev->ended |= result == PCAP_ERROR;
+	if (result == PCAP_ERROR)
+		fail(&netdev->source.failure, "%s: %s; start the capture again when it is back",
+		     netdev->source.port.name, pcap_geterr(netdev->pcap));
 }
 
 /* A tracer cuts a long frame and the driver drops its length, but the IP header still has it. */
@@ -253,23 +275,23 @@ static void mend_lengths(struct sniffer_packet *packets, uint32_t count)
 uint32_t netdev_take(struct source *source, struct sniffer_packet *packets)
 {
 	struct netdev *netdev = netdev_of(source);
-	int result = 0;
 
 	netdev->packets = packets;
 	netdev->count = 0;
 	netdev->free = netdev->copies;
-	if (!netdev->ended)
-		result = pcap_dispatch(netdev->pcap, SNIFFER_BATCH, copy_packet, (u_char *)netdev);
-	netdev->emptied = result < SNIFFER_BATCH;
-	netdev->ended |= result < 0;
-	if (result < 0)
-		fail(&source->failure, "%s: %s; start the capture again when it is back",
-		     source->port.name, pcap_geterr(netdev->pcap));
-	if (netdev->count)
-		mend_times(packets, netdev->count);
+	dispatch(netdev, SNIFFER_BATCH, copy_packet);
 	if (source->port.family == FAMILY_CHELSIO)
 		mend_lengths(packets, netdev->count);
 	return netdev->count;
+}
+
+static bool visit(struct source *source, struct sniffer_visitor *visitor)
+{
+	if (source->port.family == FAMILY_CHELSIO)
+		return false;
+	netdev_of(source)->visitor = visitor;
+	dispatch(netdev_of(source), (int)MIN(visitor->limit, INT32_MAX), show_packet);
+	return !source_has_failed(source);
 }
 
 enum source_state netdev_poll(struct source *source)
@@ -299,5 +321,6 @@ const struct source_ops netdev_source = {
 	.take = netdev_take,
 	.poll = netdev_poll,
 	.stats = netdev_stats,
+	.visit = visit,
 	.hint_filter = hint_filter,
 };

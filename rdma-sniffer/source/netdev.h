@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* libpcap's own Linux capture, as a source. It cannot lend packets, so each is copied once. */
+/* libpcap's own Linux capture, as a source. It cannot lend packets: they are visited, or copied. */
 #ifndef SOURCE_NETDEV_H
 #define SOURCE_NETDEV_H
 
@@ -15,6 +15,8 @@ struct netdev {
 	/* Optional: whether a packet belongs to the capture. */
 	bool (*select)(struct netdev *netdev, const struct sniffer_packet *packet);
 
+	struct sniffer_visitor *visitor;
+	uint64_t booted; /* on the system clock */
 	uint8_t *copies;
 	uint8_t *free;
 	struct sniffer_packet *packets;

@@ -60,6 +60,7 @@ struct source_ops {
 	void (*stats)(struct source *source, struct sniffer_stats *stats); /* adds to them */
 
 	/* Optional. */
+	bool (*visit)(struct source *source, struct sniffer_visitor *visitor);
 	void (*woken)(struct source *source, int fd);
 	bool (*crowded)(struct source *source); /* holding its packets back would soon lose some */
 	void (*hint_filter)(struct source *source, const void *instructions, uint32_t count);

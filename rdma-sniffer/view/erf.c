@@ -1,22 +1,29 @@
 // SPDX-License-Identifier: BSD-3-Clause
 /* ERF is the one form in which Wireshark decodes InfiniBand. */
+#include <string.h>
+
 #include "view/view.h"
 
 void view_erf(const struct sniffer_batch *batch, uint32_t snaplen, struct gap *gap)
 {
 	struct sniffer_packet *const first = batch->next, *const end = batch->end;
 
+	uint64_t second = 0, whole = 0;
+
 	for (struct sniffer_packet *packet = first; packet < end; packet++) {
 		struct erf_header *header = (struct erf_header *)packet->data - 1;
 		const uint32_t caplen = packet->caplen + (uint32_t)sizeof(*header);
+		/* The type, flags, record length, loss counter and wire length. */
+		const __be64 rest = htobe64(
+			(uint64_t)(ERF_INFINIBAND << 8 | ERF_VARIABLE_LENGTH) << 48 |
+			(uint64_t)(uint16_t)MIN(caplen, snaplen) << 32 | (uint16_t)packet->len);
 
-		*header = (struct erf_header){
-			.time = erf_time(packet->time),
-			.type = ERF_INFINIBAND,
-			.flags = ERF_VARIABLE_LENGTH,
-			.record_length = htobe16((uint16_t)MIN(caplen, snaplen)),
-			.wire_length = htobe16((uint16_t)packet->len),
-		};
+		if (unlikely(packet->time - second >= NS_PER_S)) {
+			whole = packet->time / NS_PER_S;
+			second = whole * NS_PER_S;
+		}
+		header->time = erf_time(whole, packet->time - second);
+		memcpy(&header->type, &rest, sizeof(rest));
 		packet->data = (const void *)header;
 		packet->caplen = caplen;
 		packet->len += (uint32_t)sizeof(*header);

@@ -154,10 +154,10 @@ static inline uint64_t erf_time_ns(const struct erf_header *erf)
 	return (time >> 32) * NS_PER_S + (((time & UINT32_MAX) * NS_PER_S + (1U << 31)) >> 32);
 }
 
-static inline __le64 erf_time(uint64_t ns)
+static inline __le64 erf_time(uint64_t seconds, uint64_t ns)
 {
 	/* The factor is 2^64 / 10^9, rounded up. */
-	return htole64(ns / NS_PER_S << 32 | ((ns % NS_PER_S) * UINT64_C(18446744074)) >> 32);
+	return htole64(seconds << 32 | (ns * UINT64_C(18446744074)) >> 32);
 }
 
 /* Local route header. */

@@ -31,10 +31,18 @@ static const char usage[] =
 struct settings {
 	struct live_request live;
 	char *file;
+	uint32_t files;
 	uint64_t count;
 	bool verbose;
 	struct stamp stamp;
 };
+
+static bool is_nano(const char *precision)
+{
+	if (strcmp(precision, "nano") != 0 && strcmp(precision, "micro") != 0)
+		misuse("--time-stamp-precision takes micro or nano");
+	return *precision == 'n';
+}
 
 static void parse(struct settings *settings, int argc, char **argv)
 {
@@ -59,7 +67,7 @@ static void parse(struct settings *settings, int argc, char **argv)
 		case 'h':
 			exit(fputs(usage, stdout) < 0);
 		case 'r':
-			if (settings->file)
+			if (settings->files++)
 				misuse("-r takes one file; join several with mergecap");
 			settings->file = optarg;
 			break;
@@ -75,13 +83,11 @@ static void parse(struct settings *settings, int argc, char **argv)
 			break;
 
 		case PRECISION:
-			if (strcmp(optarg, "nano") != 0 && strcmp(optarg, "micro") != 0)
-				misuse("--time-stamp-precision takes micro or nano");
-			/* fall through */
+			settings->stamp.nano = is_nano(optarg);
+			break;
 		case NANO:
 		case MICRO:
-			settings->stamp.nano =
-				option == NANO || (option == PRECISION && *optarg == 'n');
+			settings->stamp.nano = option == NANO;
 			break;
 		case 'n': /* tcpdump's flags for what this always does */
 		case 'l':

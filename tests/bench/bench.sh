@@ -17,7 +17,7 @@ peer() {
 }
 
 ratio() {
-	awk "BEGIN { printf \"%.1f\", $1 / $2 }"
+	awk "BEGIN { printf \"%.${3:-1}f\", $1 / $2 }"
 }
 
 heading() {
@@ -59,6 +59,38 @@ section_reading() {
 	sizes=1100 row 'mlx4' -d mlx4_0,passive -i mlx4_0
 	sizes=4170 row 'snapshot length 128' -s 128
 	burst=8000 row 'after a stall of 8,000 packets' -b 8000 --
+}
+
+# beside LABEL ARGUMENT...: against one Ethernet port, read in the same way.
+beside() {
+	local size one other
+
+	for size in 64 1100 4170; do
+		one=$(ours "$build/tests/bench/reader" -l "$size" -r "${how:-dispatch}" ${filter:+-f "$filter"})
+		other=$(ours "$build/tests/bench/reader" -l "$size" -r "${how:-dispatch}" ${filter:+-f "$filter"} "${@:2}")
+		echo "| $1 | $size | $other | $one | $(ratio "$other" "$one" 2) |"
+	done
+}
+
+section_ports() {
+	local size us them
+
+	heading 'Port;Bytes;ns;One Ethernet port, ns;Times the cost'
+	beside InfiniBand -d mlx5_0,ib,passive
+	how=next_ex beside 'InfiniBand, pcap_next_ex' -d mlx5_0,ib,passive
+	filter='rdma qp 0x21' beside 'InfiniBand, rdma qp 0x21' -d mlx5_0,ib,passive
+	beside 'Two merged' -p 2 -i rdma:any
+	beside 'Eight merged' -p 8 -i rdma:any
+
+	heading 'Interface;Bytes;rdma:near, ns;near, ns;Times the cost'
+	for size in 64 1100 4170; do
+		# shellcheck disable=SC2016
+		read -r us them < <(unshare -nm sh -c 'mount -t sysfs sysfs /sys
+			ip link add name far up mtu 9000 type veth peer name near mtu 9000
+			ip link set dev near up
+			exec "$@"' - "$build/tests/bench/mirror" "$size" far rdma:near near)
+		echo "| veth | $size | $us | $them | $(ratio "$us" "$them" 2) |"
+	done
 }
 
 # burst LIBRARY NAME: how many of a million packets wait for a reader that was stopped.
@@ -106,10 +138,39 @@ section_print() {
 	done
 }
 
+# record LIBRARY BYTES PACKETS COMMAND...: prints its nanoseconds a packet, MB/s and peak MiB.
+record() {
+	local library=$1 size=$2 packets=$3
+
+	shift 3
+	rm -f "$work/file"
+	"$library" "$build/tests/emulator/emulate" "mlx5_0,size=$size,feed=$packets" -- \
+		time -f 'used: %U %S %e %M' "$@" -i mlx5_0 -c "$packets" -w "$work/file" 2>&1 |
+		awk -v packets="$packets" -v file="$work/file" '
+			$1 == "emulator:" { adapter = $2 }
+			$1 == "used:" { ("stat -c %s " file) | getline bytes
+				printf "%.0f %.0f %.0f\n", (($2 + $3) * 1e9 - adapter) / packets, bytes / $4 / 1e6, $5 / 1024 }'
+}
+
+section_dump() {
+	local item size snaplen packets us rate memory them disk
+
+	cp "$(PATH=$PATH:/usr/sbin command -v tcpdump)" "$work"
+	heading 'Bytes;Snapshot;Packets;rdmacap dump, ns;tcpdump -w, ns;Times less;MB/s;dd, MB/s;Memory, MiB'
+	for item in 1100:262144:400000 1100:262144:4000000 4170:262144:1000000 1100:128:10000000 4170:128:4000000; do
+		IFS=: read -r size snaplen packets <<<"$item"
+		read -r us rate memory < <(record ours "$size" "$packets" "$build/bin/rdmacap" dump -s "$snaplen")
+		disk=$(dd if=/dev/zero of="$work/file" bs=4M count=$(($(stat -c %s "$work/file") >> 22)) \
+			oflag=direct 2>&1 | awk 'END { printf "%.0f", $1 / $(NF - 3) / 1e6 }')
+		read -r them _ < <(record peer "$size" "$packets" "$work/tcpdump" -s "$snaplen")
+		echo "| $size | ${snaplen/262144/whole} | $packets | $us | $them | $(ratio "$them" "$us") | $rate | $disk | $memory |"
+	done
+}
+
 echo "Emulated adapter; $(sed -n 's/^model name.*: //p' /proc/cpuinfo | head -n 1)," \
 	"family $(sed -n 's/^cpu family.*: //p' /proc/cpuinfo | head -n 1);" \
 	"libpcap $(cat "$build/libpcap/VERSION")"
-[ $# != 0 ] || set -- reading bursts print
+[ $# != 0 ] || set -- reading ports bursts print dump
 for section; do
 	"section_$section"
 done

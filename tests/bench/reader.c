@@ -14,10 +14,12 @@
 #include "bare.h"
 #include "emulator.h"
 #include "util.h"
+#include "wire/headers.h"
 
 #define ROUNDS 15
 #define PACKETS_A_ROUND 40000U
 #define ALWAYS_WAITING 4
+#define MAX_PORTS 8
 
 struct run {
 	const char *spec;
@@ -30,7 +32,9 @@ struct run {
 	bool tagged;
 	bool naks; /* one packet in each burst is a NAK, and the filter takes only those */
 
-	struct emu_device *device;
+	uint32_t ports; /* more than one are merged, and take turns */
+
+	struct emu_device *devices[MAX_PORTS];
 	pcap_t *pcap;
 	struct bare *bare;
 	struct seen seen;
@@ -44,7 +48,8 @@ static void on_packet(u_char *user, const struct pcap_pkthdr *header, const u_ch
 
 static void read_dispatch(struct run *run)
 {
-	pcap_dispatch(run->pcap, run->naks ? 1 : (int)run->burst, on_packet, (u_char *)&run->seen);
+	for (int left = run->naks ? 1 : (int)run->burst, got = 1; left && got > 0; left -= got)
+		got = pcap_dispatch(run->pcap, left, on_packet, (u_char *)&run->seen);
 }
 
 static void read_next_ex(struct run *run)
@@ -74,14 +79,17 @@ static void fill(const struct run *run, uint32_t count)
 					 [36] = 0x12, [37] = 0xb7, [42] = 0x11, [54] = 0x60 };
 
 	if (run->naks && count > ALWAYS_WAITING) {
-		emu_generate(run->device, count - ALWAYS_WAITING - 1, run->size, false);
-		emu_send(run->device, nak, sizeof(nak));
+		emu_generate(run->devices[0], count - ALWAYS_WAITING - 1, run->size, false);
+		emu_send(run->devices[0], nak, sizeof(nak));
 		count = ALWAYS_WAITING;
 	}
-	if (run->size)
-		emu_generate(run->device, count, run->size, run->tagged);
-	for (uint32_t i = 0; !run->size && i < count; i++)
-		emu_generate(run->device, 1, mix[turn++ % ARRAY_SIZE(mix)], run->tagged);
+	if (run->size && run->ports == 1) {
+		emu_generate(run->devices[0], count, run->size, run->tagged);
+		return;
+	}
+	for (uint32_t i = 0; i < count; i++, turn++)
+		emu_generate(run->devices[turn % run->ports], 1,
+			     run->size ? run->size : mix[turn % ARRAY_SIZE(mix)], run->tagged);
 }
 
 static int by_size(const void *a, const void *b)
@@ -112,7 +120,8 @@ static double measure(struct run *run, void (*read)(struct run *))
 	}
 	if (read != read_nothing &&
 	    (run->seen.count != (uint64_t)ROUNDS * bursts * (run->naks ? 1 : run->burst) ||
-	     run->seen.last_psn != (run->naks ? 0 : (run->seen.count - 1) & 0xffffff)))
+	     (run->ports == 1 &&
+	      run->seen.last_psn != (run->naks ? 0 : (run->seen.count - 1) & 0xffffff))))
 		errx(1, "%s missed packets", run->name);
 	qsort(rounds, ROUNDS, sizeof(*rounds), by_size);
 	return rounds[ROUNDS / 2];
@@ -136,7 +145,7 @@ static void open_pcap(struct run *run)
 
 static void parse(struct run *run, int argc, char **argv)
 {
-	for (int option; (option = getopt(argc, argv, "d:i:r:f:l:b:s:tn")) != -1;) {
+	for (int option; (option = getopt(argc, argv, "d:i:r:f:l:b:s:p:tn")) != -1;) {
 		const uint32_t number = optarg ? (uint32_t)strtoul(optarg, NULL, 10) : 0;
 
 		switch (option) {
@@ -161,6 +170,9 @@ static void parse(struct run *run, int argc, char **argv)
 		case 's':
 			run->snaplen = number;
 			break;
+		case 'p':
+			run->ports = MIN(MAX(number, 1), MAX_PORTS);
+			break;
 		case 'n':
 			run->naks = true;
 			break;
@@ -169,7 +181,8 @@ static void parse(struct run *run, int argc, char **argv)
 			break;
 		default:
 			errx(2, "usage: reader [-d SPEC] [-i NAME] [-r dispatch|next_ex|bare] "
-				"[-f FILTER] [-l LENGTH] [-b BURST] [-s SNAPLEN] [-t] [-n]");
+				"[-f FILTER] [-l LENGTH] [-b BURST] [-s SNAPLEN] [-p PORTS] [-t] "
+				"[-n]");
 		}
 	}
 }
@@ -177,9 +190,11 @@ static void parse(struct run *run, int argc, char **argv)
 int main(int argc, char **argv)
 {
 	/* libpcap's own module has 128 slots. */
-	static struct run run = {
-		.spec = "mlx5_0,passive", .name = "mlx5_0", .how = "dispatch", .burst = 120
-	};
+	static struct run run = { .spec = "mlx5_0,passive",
+				  .name = "mlx5_0",
+				  .how = "dispatch",
+				  .burst = 120,
+				  .ports = 1 };
 	void (*read)(struct run *);
 
 	parse(&run, argc, argv);
@@ -187,13 +202,22 @@ int main(int argc, char **argv)
 	       : !strcmp(run.how, "next_ex") ? read_next_ex
 					     : read_dispatch;
 	emu_host_create();
-	run.device = emu_add(run.spec);
+	run.devices[0] = emu_add(run.spec);
+	for (uint32_t i = 1; i < run.ports; i++) {
+		char spec[32];
+
+		snprintf(spec, sizeof(spec), "mlx5_%u,passive", i);
+		run.devices[i] = emu_add(spec);
+	}
 	run.seen.offset = EMU_PSN_OFFSET + (run.tagged ? 4 : 0);
 	if (read == read_bare)
 		run.bare = bare_open(run.name);
 	else
 		open_pcap(&run);
-	fill(&run, ALWAYS_WAITING);
+	if (run.pcap && pcap_datalink(run.pcap) == DLT_ERF)
+		run.seen.offset = sizeof(struct erf_header) + EMU_INFINIBAND_PSN_OFFSET;
+	/* No merged port runs dry, which would have the reader wait for it. */
+	fill(&run, run.ports == 1 ? ALWAYS_WAITING : run.ports * 4 * ALWAYS_WAITING);
 	printf("%.1f\n", measure(&run, read) - measure(&run, read_nothing));
 	/* No pcap_close(): libpcap's module would deregister memory under its live QP. */
 	return 0;

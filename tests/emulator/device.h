@@ -194,6 +194,8 @@ struct emu_device {
 	bool down;
 	bool unplugged;
 	bool stop_next;
+	bool patient; /* a packet that finds no buffer is postponed, not dropped */
+	uint64_t postponed;
 	bool refused_stamps;
 
 	struct context *contexts;

@@ -214,8 +214,9 @@ static void deliver(struct context *context, struct object *queue, const uint8_t
 			continue;
 		return;
 	}
-	device->out_of_buffer++;
-	device->census.dropped++;
+	device->postponed += device->patient;
+	device->out_of_buffer += !device->patient;
+	device->census.dropped += !device->patient;
 }
 
 /* Which of the firmware's two directions is the sending one is not known. */

@@ -15,7 +15,7 @@ static const char known_words[] =
 	" no-sniffer no-stamps real-time no-counter no-node no-uverbs no-provider locked-node drift"
 	" ib lid lmc sm hardware-id protected status status-from not-ready lockdown"
 	" cycles drops refuse fail errno edge passive"
-	" replay burst size wait after repeat unplug link stop-queue ";
+	" replay burst feed size wait after repeat unplug link stop-queue ";
 
 void violation(const char *format, ...)
 {

@@ -173,6 +173,25 @@ static void idle(struct emu_device *device)
 	pthread_mutex_unlock(&emu_lock);
 }
 
+/* As fast as the ring is emptied. A benchmark takes this thread's time out of the program's. */
+static void feed(struct emu_device *device, uint64_t count, uint32_t length)
+{
+	device->patient = true;
+	while (count) {
+		const uint64_t turn = MAX(MIN(count - 1, PACKETS_A_TURN), 1);
+
+		if (count == 1)
+			dprintf(STDERR_FILENO, "emulator: %ju ns\n",
+				(uintmax_t)now_ns(CLOCK_THREAD_CPUTIME_ID));
+		device->postponed = 0;
+		emu_generate(device, turn, length, false);
+		count -= turn - device->postponed;
+		if (device->postponed)
+			idle(device);
+	}
+	device->patient = false;
+}
+
 struct script {
 	struct emu_device *device;
 	FILE *captures[MAX_WORDS]; /* opened early: the program may give up root */
@@ -193,6 +212,8 @@ static uint32_t perform(struct script *script, uint32_t index)
 		script->length = (uint32_t)number;
 	else if (!strcmp(word->key, "burst"))
 		emu_generate(device, number, script->length, false);
+	else if (!strcmp(word->key, "feed"))
+		feed(device, number, script->length);
 	else if (!strcmp(word->key, "unplug"))
 		emu_unplug(device);
 	else if (!strcmp(word->key, "link"))

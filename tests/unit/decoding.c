@@ -121,7 +121,7 @@ TEST(a_damaged_file_ends_or_says_why)
 			bytes[random_below(sizeof(bytes))] =
 				(uint8_t)random_below(random_below(2) ? 50 : 256);
 		if (open_bytes(&reader, bytes,
-			       sizeof(bytes) - 1 - random_below(2) * random_below(150)))
+			       sizeof(bytes) - 1 - (size_t)random_below(2) * random_below(150)))
 			while ((result = reader_next(&reader, &record)) == READ_PACKET)
 				quick_assert(record.bytes.data + record.bytes.captured <=
 						     reader.stream.end,

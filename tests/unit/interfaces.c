@@ -43,6 +43,33 @@ static void await_count(struct capture *capture, uint64_t count)
 	ck_assert(!is_readable(capture, 0));
 }
 
+static void break_off(u_char *user, const struct pcap_pkthdr *header, const u_char *data)
+{
+	(void)header, (void)data;
+	pcap_breakloop((pcap_t *)user);
+}
+
+TEST(a_read_that_is_broken_off_loses_no_packet_of_an_interface)
+{
+	pcap_t *far = far_end();
+	struct capture capture = start(NULL, "rdma:near");
+	struct pcap_pkthdr *header;
+	const u_char *data;
+
+	for (uint32_t psn = 0; psn < 5; psn++)
+		inject(far, psn, 200, 0x88b5);
+	usleep(60000);
+	for (int i = 0; i < 3; i++) {
+		ck_assert_int_eq(pcap_dispatch(capture.pcap, -1, break_off, (u_char *)capture.pcap),
+				 1);
+		ck_assert_int_eq(dispatch(&capture, -1), PCAP_ERROR_BREAK);
+	}
+	ck_assert(is_readable(&capture, 0));
+	ck_assert_int_eq(pcap_next_ex(capture.pcap, &header, &data), 1);
+	ck_assert_uint_eq(data[199], 3);
+	ck_assert_int_eq(pcap_dispatch(capture.pcap, -1, break_off, (u_char *)capture.pcap), 1);
+}
+
 TEST(an_interface_is_captured_filtered_and_held_promiscuous)
 {
 	pcap_t *far = far_end();

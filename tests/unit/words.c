@@ -136,8 +136,8 @@ TEST_EACH(the_code_agrees_with_the_decoder_on_damaged_packets, meanings)
 		 meanings[row].expression);
 	for (size_t i = 0; i < ARRAY_SIZE(links) * 2; i++) {
 		const int link = links[i / 2];
-		struct bpf_program program = compile(link, meanings[row].expression, i % 2);
-		struct bpf_program always = compile(link, both, i % 2);
+		struct bpf_program program = compile(link, meanings[row].expression, i % 2 != 0);
+		struct bpf_program always = compile(link, both, i % 2 != 0);
 
 		for (int j = 0; j < 50000; j++) {
 			const struct span bytes = damaged_sample(link, false);
