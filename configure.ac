@@ -13,7 +13,7 @@ AS_IF([test -z "$CLANG"], [AC_MSG_ERROR([the eBPF program for Soft-RoCE needs cl
 
 PKG_CHECK_MODULES([VERBS], [libibverbs libmlx5 libnl-3.0])
 PKG_CHECK_MODULES([BPF], [libbpf])
-PKG_CHECK_MODULES([RDMACAP], [libdeflate numa zlib])
+PKG_CHECK_MODULES([RDMACAP], [glib-2.0 jansson libdeflate libxxhash numa zlib])
 PKG_CHECK_MODULES([CHECK], [check], [], [AC_MSG_WARN([without Check, "make check" will not build])])
 
 AC_ARG_WITH([libpcap],

@@ -163,6 +163,7 @@ int merge_borrow(struct merge *merge, struct sniffer_batch *batch, struct sniffe
 	last = key_of(MIN(limit, base + LAST_KEY - 1), base, MAX_SOURCES - 1);
 	while (!merge->stuck && out < end && first <= last) {
 		const uint32_t lane = first % MAX_SOURCES;
+		/* NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign): a key names a lane. */
 		const struct sniffer_packet *next = ++heads[lane];
 
 		*out++ = next[-1];

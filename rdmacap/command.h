@@ -15,6 +15,7 @@ int dump_main(int argc, char **argv);
 int ibdump_main(int argc, char **argv);
 int disarm_main(int argc, char **argv);
 int print_main(int argc, char **argv);
+int report_main(int argc, char **argv);
 
 /* One line on standard error. Control characters, which a file's name may hold, become '?'. */
 void complain(const char *format, ...) PRINTF_LIKE(1);

@@ -37,8 +37,42 @@ librdmacap_a_SOURCES = \
 	%D%/print/print.c \
 	%D%/print/rdma.c \
 	%D%/print/stamp.c \
-	%D%/print/stamp.h
-librdmacap_a_CPPFLAGS = $(AM_CPPFLAGS) -I$(srcdir)/rdmacap $(RDMACAP_CFLAGS)
+	%D%/print/stamp.h \
+	%D%/report/analysis.c \
+	%D%/report/analysis.h \
+	%D%/report/audit.c \
+	%D%/report/audit.h \
+	%D%/report/charts.c \
+	%D%/report/charts.h \
+	%D%/report/clock.h \
+	%D%/report/flow.c \
+	%D%/report/flow.h \
+	%D%/report/holes.c \
+	%D%/report/holes.h \
+	%D%/report/html.c \
+	%D%/report/json.c \
+	%D%/report/latency.c \
+	%D%/report/latency.h \
+	%D%/report/output.h \
+	%D%/report/pairing.c \
+	%D%/report/pairing.h \
+	%D%/report/pending.c \
+	%D%/report/pending.h \
+	%D%/report/report.c \
+	%D%/report/requests.c \
+	%D%/report/responses.c \
+	%D%/report/summary.c \
+	%D%/report/summary.h \
+	%D%/report/table.c \
+	%D%/report/table.h \
+	%D%/report/text.c \
+	%D%/report/verdict.c \
+	%D%/report/verdict.h
+RDMACAP_CPPFLAGS = -I$(srcdir)/rdmacap $(RDMACAP_CFLAGS:-I%=-isystem%) \
+	-DPAGE_PATH=\"$(srcdir)/rdmacap/report/page.html\"
+librdmacap_a_CPPFLAGS = $(AM_CPPFLAGS) $(RDMACAP_CPPFLAGS)
+rdmacap/report/librdmacap_a-html.$(OBJEXT): rdmacap/report/page.html
+EXTRA_DIST += %D%/report/page.html
 
 bin_PROGRAMS = bin/rdmacap
 bin_rdmacap_SOURCES = %D%/main.c

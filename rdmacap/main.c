@@ -13,6 +13,7 @@ static const struct subcommand {
 	{ "print", print_main, "print one line a packet, from a port or a file" },
 	{ "dump", dump_main, "record a port to files, or keep it in memory until a fault" },
 	{ "ibdump", ibdump_main, "the same, with ibdump's flags" },
+	{ "report", report_main, "say which connection suffers, why, and who talked to whom" },
 	{ "disarm", disarm_main, "stop a sniffer that a killed capture left on" },
 };
 

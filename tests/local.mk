@@ -1,4 +1,4 @@
-TEST_CPPFLAGS = $(AM_CPPFLAGS) -I$(srcdir)/rdmacap -I$(srcdir)/tests/emulator -DCAPTURES=\"$(abs_srcdir)/tests/captures\"
+TEST_CPPFLAGS = $(AM_CPPFLAGS) $(RDMACAP_CPPFLAGS) -I$(srcdir)/tests/emulator -DCAPTURES=\"$(abs_srcdir)/tests/captures\"
 EMULATOR = tests/emulator/libemulator.so
 
 # The emulator goes first, so that it stands in front of the C library.
@@ -32,12 +32,14 @@ check_PROGRAMS = tests/tools/opener
 tests_tools_opener_LDADD = $(LIBRARY)
 tests_tools_opener_LDFLAGS = $(RUN_PATH)
 
-SCRIPT_TESTS = tests/lab/lab.sh tests/tools/dump.sh tests/tools/print.sh tests/tools/library.sh tests/tools/tcpdump.sh tests/tools/wireshark.sh
+SCRIPT_TESTS = tests/lab/lab.sh tests/tools/dump.sh tests/tools/print.sh tests/tools/report.sh \
+	tests/tools/library.sh tests/tools/tcpdump.sh tests/tools/wireshark.sh
 TESTS = $(SCRIPT_TESTS) tests/unit/unit
 AM_TESTS_ENVIRONMENT = export BUILD='$(abs_builddir)' SOURCE='$(abs_srcdir)' \
 	SONAME='$(SONAME)' SYSTEM_LIBPCAP='$(SYSTEM_LIBPCAP)';
 EXTRA_DIST += $(SCRIPT_TESTS) tests/tools/common.sh tests/tools/against_tshark.py \
-	tests/tools/packets.py tests/captures tests/emulator/README.md
+	tests/tools/packets.py tests/tools/reports.py tests/tools/connections.py \
+	tests/captures tests/emulator/README.md
 
 check_PROGRAMS += tests/unit/unit
 tests_unit_unit_SOURCES = \
@@ -83,7 +85,7 @@ tests_bench_stalled_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_bench_stalled_LDADD = $(ON_EMULATOR)
 tests_bench_stalled_LDFLAGS = $(RUN_PATH)
 CLEANFILES += $(PEER) $(EXTRA_PROGRAMS)
-EXTRA_DIST += tests/bench/bench.sh tests/lab
+EXTRA_DIST += tests/bench/bench.sh tests/bench/flows.py tests/lab
 
 bench-programs: all
 	$(MAKE) $(AM_MAKEFLAGS) $(PEER) $(EXTRA_PROGRAMS)

@@ -8,7 +8,7 @@
 #include "view/view.h"
 
 #define SOURCE_FDS 3
-#define MAX_SOURCES (2 * MAX_PORTS)
+#define MAX_SOURCES ((size_t)2 * MAX_PORTS)
 
 enum source_state {
 	SOURCE_IDLE,	   /* a descriptor will turn readable when there is more */

@@ -167,10 +167,25 @@ section_dump() {
 	done
 }
 
+section_report() {
+	local item packets us them memory
+
+	heading 'Flows;Packets;rdmacap report, ns;Million a second;tshark, ns;Times faster;Memory, MiB'
+	for item in 10:200000 10:2000000 100000:2000000; do
+		packets=${item#*:}
+		/usr/bin/python3 -B "$SOURCE/tests/bench/flows.py" "${item%:*}" "$packets" >"$work/file"
+		us=$(cpu command time -f %M "$build/bin/rdmacap" report "$work/file")
+		memory=$(($(tail -n 1 "$work/err") / 1024))
+		them=$(cpu tshark -q -z conv,udp -r "$work/file")
+		echo "| ${item%:*} | $packets | $((us / packets)) | $(ratio "$packets * 1000" "$us") |" \
+			"$((them / packets)) | $(ratio "$them" "$us" 0) | $memory |"
+	done
+}
+
 echo "Emulated adapter; $(sed -n 's/^model name.*: //p' /proc/cpuinfo | head -n 1)," \
 	"family $(sed -n 's/^cpu family.*: //p' /proc/cpuinfo | head -n 1);" \
 	"libpcap $(cat "$build/libpcap/VERSION")"
-[ $# != 0 ] || set -- reading ports bursts print dump
+[ $# != 0 ] || set -- reading ports bursts print dump report
 for section; do
 	"section_$section"
 done

@@ -101,7 +101,7 @@ static int by_size(const void *a, const void *b)
 /* The median round's time, which leaves out the rounds that the scheduler disturbed. */
 static double measure(struct run *run, void (*read)(struct run *))
 {
-	const uint32_t bursts = howmany(PACKETS_A_ROUND, run->burst);
+	const uint32_t bursts = howmany(PACKETS_A_ROUND, MAX(run->burst, 1));
 	double rounds[ROUNDS];
 
 	for (size_t round = 0; round < ROUNDS; round++) {
@@ -165,7 +165,7 @@ static void parse(struct run *run, int argc, char **argv)
 			run->size = number;
 			break;
 		case 'b':
-			run->burst = number;
+			run->burst = MAX(number, 1);
 			break;
 		case 's':
 			run->snaplen = number;

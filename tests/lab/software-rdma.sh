@@ -35,6 +35,35 @@ test_rxe_matches_its_counters_through_rping_perftest_and_loss() {
 	! grep -q WARNING got.err || fail "$(cat got.err)"
 }
 
+# total FILE KEY: over all the flows of its report.
+total() {
+	rdmacap report --json "$1.pcap" | jq "[.flows[].$2] | add"
+}
+
+test_the_report_matches_rxes_counters_at_both_ends_of_a_lossy_link() {
+	local run program size qps
+
+	for run in ib_write_bw:3000:3 ib_send_bw:700:2 ib_read_bw:9000:2; do
+		IFS=: read -r program size qps <<<"$run"
+		lay_out rxe switched
+		switch tc qdisc add dev s1 root netem loss 2%
+		switch tc qdisc add dev s0 root netem loss 1%
+		record near rdma:rxe0 -s 128
+		record far rdma:rxe1 -s 128
+		perftest "$program" -s "$size" -q "$qps" -n 100 -t 8 -u 15
+		finish
+		rdmacap report near.pcap
+		rdmacap report far.pcap
+		same "$qps $((qps * 100)) $((qps * 100 * size)) 0" \
+			"$(total near 'requests | 1') $(total near messages) $(total near bytes) $(total near missed)"
+		same "$(counter rxe0 sent_pkts) $(counter rxe0 rcvd_pkts)" "$(total near requests) $(total near responses)"
+		same "$(counter rxe1 out_of_seq_request) $((qps * 100 * size))" "$(total far seq_naks) $(total far bytes)"
+		[ "$program" = ib_read_bw ] && size=1
+		same $(($(counter rxe0 sent_pkts) - qps * 100 * ((size + 1023) / 1024))) "$(total near resent)"
+		same "0 0" "$(total near losses.requests_before) $(total far losses.requests_beyond)"
+	done
+}
+
 test_rxe_talking_to_itself_is_seen_once_with_headers() {
 	local own
 

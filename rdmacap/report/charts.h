@@ -1,0 +1,45 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* What the page draws, thinned out as it grows so that it takes bounded memory. */
+#ifndef REPORT_CHARTS_H
+#define REPORT_CHARTS_H
+
+#include <glib.h>
+#include <stdint.h>
+
+enum mark {
+	MARK_SENT,
+	MARK_RESENT,
+	MARK_NAK,
+	MARKS,
+};
+
+struct point {
+	int64_t time;
+	int64_t psn;
+};
+
+/* PSN against time. Each series keeps one event in 2^shift. */
+struct trace {
+	struct series {
+		GArray *points;
+		uint64_t events;
+		uint32_t shift;
+	} series[MARKS];
+};
+
+void trace_add(struct trace *trace, enum mark mark, struct point point);
+void trace_free(struct trace *trace);
+
+#define TIMELINE_BINS 256
+
+/* Bytes against time, in bins of 2^shift nanoseconds. */
+struct timeline {
+	uint32_t shift;
+	uint32_t used;
+	uint64_t bytes[TIMELINE_BINS];
+	uint64_t resent[TIMELINE_BINS];
+};
+
+void timeline_add(struct timeline *timeline, uint64_t time, uint32_t bytes, uint32_t resent);
+
+#endif

@@ -1,0 +1,53 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Sets of structures that begin with a key: two addresses, and what tells their traffic apart. */
+#ifndef REPORT_TABLE_H
+#define REPORT_TABLE_H
+
+#include <glib.h>
+
+#include "wire/packet.h"
+
+#define MAX_FLOWS 1000000U
+
+struct address {
+	uint8_t bytes[ADDRESS_IPV6]; /* the unused ones are 0 */
+	uint32_t kind;		     /* an enum address_kind */
+};
+
+struct key {
+	struct address from;
+	struct address to;
+	uint32_t number;
+	uint32_t detail;
+};
+
+/* It frees its members with `release`, unless that is NULL. */
+GHashTable *table_new(GDestroyNotify release);
+
+/* The member with this key, which is added as `size` zeroed bytes if there is none. */
+void *table_get(GHashTable *table, const struct key *key, size_t size);
+
+/* Ends the program if there are too many of something that memory grows with. */
+void check_limit(size_t count);
+
+struct address address_of(enum address_kind kind, const uint8_t *bytes);
+
+struct address_text {
+	char text[48];
+};
+
+struct address_text address_text(const struct address *address);
+
+static inline struct key key_of(const struct wire_packet *packet, uint32_t number, uint32_t detail)
+{
+	return (struct key){ address_of(packet->address_kind, packet->source),
+			     address_of(packet->address_kind, packet->destination), number,
+			     detail };
+}
+
+static inline struct key key_reversed(const struct key *key, uint32_t number, uint32_t detail)
+{
+	return (struct key){ key->to, key->from, number, detail };
+}
+
+#endif

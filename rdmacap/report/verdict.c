@@ -1,0 +1,346 @@
+// SPDX-License-Identifier: BSD-3-Clause
+#include "report/verdict.h"
+
+#include <stdio.h>
+#include <string.h>
+#include <time.h>
+
+#define MAX_SENTENCES 8 /* about flows, and again about rejects */
+
+static struct words PRINTF_LIKE(1) words_of(const char *format, ...)
+{
+	struct words words;
+	va_list arguments;
+
+	va_start(arguments, format);
+	g_vsnprintf(words.text, sizeof(words.text), format, arguments);
+	va_end(arguments);
+	return words;
+}
+
+struct words counted(uint64_t count, const char *noun)
+{
+	return words_of("%ju %s%s", (uintmax_t)count, noun, count == 1 ? "" : "s");
+}
+
+struct words duration_text(double ns)
+{
+	if (ns < 999.5e3)
+		return words_of("%.3g us", ns / 1e3);
+	if (ns < 999.5e6)
+		return words_of("%.3g ms", ns / 1e6);
+	return ns < 999.5e9 ? words_of("%.3g s", ns / 1e9) : words_of("%.0f s", ns / 1e9);
+}
+
+struct words date_text(uint64_t ns)
+{
+	const time_t seconds = (time_t)(ns / NS_PER_S);
+	struct words words = { 0 };
+	struct tm time;
+
+	strftime(words.text, sizeof(words.text), "%F %T UTC", gmtime_r(&seconds, &time));
+	return words;
+}
+
+static struct words end_name(const struct address *address, int32_t qp)
+{
+	return qp < 0 ? words_of("%s", address_text(address).text)
+		      : words_of("%s qp 0x%x", address_text(address).text, (uint32_t)qp);
+}
+
+struct words flow_name(const struct row *row)
+{
+	return words_of("%s > %s", end_name(&row->requester, row->requester_qp).text,
+			end_name(&row->responder, row->responder_qp).text);
+}
+
+void say(GPtrArray *sentences, const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	g_ptr_array_add(sentences, g_strdup_vprintf(format, arguments));
+	va_end(arguments);
+}
+
+/* Starts the next item of a list, which began at `start`. */
+static GString *next(GString *text, size_t start, const char *separator)
+{
+	return text->len > start ? g_string_append(text, separator) : text;
+}
+
+static void add_count(GString *text, size_t start, uint64_t count, const char *noun)
+{
+	if (count)
+		g_string_append(next(text, start, ", "), counted(count, noun).text);
+}
+
+static void add_failure(GString *text, const struct fatal *fatal)
+{
+	const struct request *request = &fatal->request;
+
+	g_string_append_printf(text, "failed with a NAK (%s) for PSN %u in packet %ju",
+			       nak_reason(fatal->syndrome), fatal->psn, (uintmax_t)fatal->packet);
+	if (!request->packet)
+		return;
+	g_string_append_printf(text, ", drawn by the %s in packet %ju",
+			       opcodes[request->opcode].name, (uintmax_t)request->packet);
+	if (opcodes[request->opcode].fields & HAS(RKEY))
+		g_string_append_printf(text, " (va 0x%jx, rkey 0x%x)", (uintmax_t)request->va,
+				       request->rkey);
+}
+
+static void add_resends(GString *text, const struct row *row, bool at_least)
+{
+	const struct trouble *own = row->own;
+	size_t start;
+
+	if (row->resent)
+		g_string_append_printf(text, "sent %s%ju of %s again (",
+				       at_least ? "at least " : "", (uintmax_t)row->resent,
+				       counted(row->flow->requests, "packet").text);
+	else
+		g_string_append(text, "had to retry (");
+	start = text->len;
+	add_count(text, start, row->peers->sequence_naks, "sequence NAK");
+	add_count(text, start, row->peers->rnr_naks, "RNR NAK");
+	if (own->resent[CAUSE_READ])
+		g_string_append_printf(next(text, start, ", "), "%s asked again",
+				       counted(own->resent[CAUSE_READ], "READ").text);
+	add_count(text, start, own->timeouts, "timeout");
+	if (own->steps[CAUSE_UNKNOWN] || text->len == start)
+		g_string_append_printf(next(text, start, ", "), "%s for no visible cause",
+				       counted(MAX(own->steps[CAUSE_UNKNOWN], 1), "time").text);
+	g_string_append_c(text, ')');
+	if (own->stalled)
+		g_string_append_printf(text, " and stalled for %s",
+				       duration_text((double)own->stalled).text);
+}
+
+static const char *side(uint64_t before, uint64_t beyond)
+{
+	return !beyond ? "before" : !before ? "beyond" : "on both sides of";
+}
+
+static void add_causes(GString *text, const struct row *row, bool incomplete)
+{
+	const struct trouble *own = row->own;
+
+	if (own->lost_before || own->lost_beyond)
+		g_string_append_printf(
+			text, "; packets were lost %s the capture point%s",
+			side(own->lost_before, own->lost_beyond),
+			own->lost_before && incomplete ? ", unless the capture missed them" : "");
+	if (own->answers_lost_before || own->answers_lost_beyond)
+		g_string_append_printf(
+			text, "; responses were lost %s",
+			!own->answers_lost_beyond   ? "between the responder and the capture point"
+			: !own->answers_lost_before ? "between the capture point and the requester"
+						    : "on both sides of the capture point");
+	if (row->peers->rnr_naks)
+		g_string_append(text, "; the responder had no receive posted");
+	if (row->health == HEALTH_DEAD)
+		g_string_append_printf(
+			text,
+			"; its last %u retries of PSN %u got %s, so its retries probably ran out",
+			own->fruitless, (uint32_t)own->back_to & MASK_24,
+			own->cause == CAUSE_RNR ? "no further" : "no answer");
+}
+
+static void judge(GPtrArray *sentences, const struct row *row, const struct summary *summary)
+{
+	GString *text = g_string_append_c(g_string_new(flow_name(row).text), ' ');
+	const size_t start = text->len;
+
+	if (row->peers->fatal_naks)
+		add_failure(text, &row->peers->fatal);
+	if (row->resent || row->own->timeouts || row->peers->sequence_naks ||
+	    row->peers->rnr_naks) {
+		add_resends(next(text, start, "; it "), row, summary->analysis->infiniband);
+		add_causes(text, row,
+			   summary->missed || summary->analysis->provenance.dropped.value);
+	}
+	if (row->wrong_icrcs)
+		g_string_append_printf(next(text, start, "; it "), "had %s with a wrong ICRC",
+				       counted(row->wrong_icrcs, "packet").text);
+	if (row->cnps || row->marks)
+		g_string_append_printf(next(text, start, "; it "), "met congestion (%s, %s)",
+				       counted(row->marks, "ECN mark").text,
+				       counted(row->cnps, "CNP").text);
+	g_ptr_array_add(sentences, g_string_free(g_string_append_c(text, '.'), false));
+}
+
+static void list_rejects(GPtrArray *sentences, const struct analysis *analysis)
+{
+	GPtrArray *rejects = sorted_members(analysis->pairing.rejects);
+
+	for (guint i = 0; i < MIN(rejects->len, MAX_SENTENCES); i++) {
+		const struct reject *reject = rejects->pdata[i];
+
+		say(sentences, "%s rejected %s from %s%s: %s (reason %u).",
+		    address_text(&reject->key.from).text, counted(reject->count, "connection").text,
+		    address_text(&reject->key.to).text,
+		    reject->key.detail ? words_of(" to port %u", reject->key.detail - 1).text : "",
+		    cm_reject_reason(reject->key.number), reject->key.number);
+	}
+	if (rejects->len > MAX_SENTENCES)
+		say(sentences, "--json lists %s.",
+		    counted(rejects->len - MAX_SENTENCES, "more reject").text);
+	g_ptr_array_unref(rejects);
+}
+
+static void list_port(GPtrArray *sentences, const struct summary *summary)
+{
+	const struct analysis *analysis = summary->analysis;
+	uint64_t wrong_icrcs = analysis->wrong_icrcs,
+		 cnps = analysis->traffic[TRAFFIC_CNP].messages;
+	GString *priorities = g_string_new(NULL);
+
+	for (guint i = 0; i < summary->rows->len; i++) {
+		wrong_icrcs -= MIN(wrong_icrcs, summary_row(summary, i)->wrong_icrcs);
+		cnps -= MIN(cnps, summary_row(summary, i)->cnps);
+	}
+	if (wrong_icrcs)
+		say(sentences, "%s outside the flows had a wrong ICRC.",
+		    counted(wrong_icrcs, "packet").text);
+	if (cnps)
+		say(sentences, "The port carried %s for QPs that are paired with no flow.",
+		    counted(cnps, "CNP").text);
+	for (uint32_t i = 0; i < 8; i++)
+		if (analysis->paused >> i & 1)
+			g_string_append_printf(priorities, "%s %u",
+					       priorities->len ? "," : " for priority", i);
+	if (analysis->traffic[TRAFFIC_PAUSE].messages)
+		say(sentences, "The port carried %s%s.",
+		    counted(analysis->traffic[TRAFFIC_PAUSE].messages, "pause frame").text,
+		    priorities->str);
+	g_string_free(priorities, true);
+}
+
+void list_shortfalls(GPtrArray *sentences, const struct summary *summary)
+{
+	const struct provenance *provenance = &summary->analysis->provenance;
+
+	if (summary->analysis->failed)
+		say(sentences, "Part of the input could not be read.");
+	if (summary->analysis->filtered)
+		say(sentences, "A filter was given, so the packets that it left out look missed.");
+	if (provenance->dropped.value)
+		say(sentences, "The capture dropped %s.",
+		    counted(provenance->dropped.value, "packet").text);
+	if (provenance->port_dropped.value)
+		say(sentences, "The port dropped %s.",
+		    counted(provenance->port_dropped.value, "packet").text);
+	if (provenance->link_changes.value)
+		say(sentences, "The link went down or up %s.",
+		    counted(provenance->link_changes.value, "time").text);
+	if (summary->missed)
+		say(sentences,
+		    "The capture missed %s that the network delivered, so its counts are too low.",
+		    counted(summary->missed, "packet").text);
+	if (summary->gaps)
+		say(sentences,
+		    "Gaps of %s were neither acknowledged nor sent again; the network or the "
+		    "capture lost them.",
+		    counted(summary->gaps, "PSN").text);
+	if (summary->unasked)
+		say(sentences, "The capture has responses but no request of %s.",
+		    counted(summary->unasked, "flow").text);
+}
+
+static void list_notes(GPtrArray *notes, const struct summary *summary)
+{
+	const struct analysis *analysis = summary->analysis;
+
+	list_shortfalls(notes, summary);
+	if (!notes->len)
+		say(notes, analysis->provenance.dropped.known
+				   ? "The capture dropped nothing, and no PSN is missing."
+				   : "The capture does not say whether it dropped packets; no PSN "
+				     "is missing.");
+	if (summary->ambiguous)
+		say(notes,
+		    "The pairing of %s is ambiguous: QPs between the same hosts use the same PSNs. "
+		    "Their responses are listed apart, and none of their messages counts as "
+		    "completed.",
+		    counted(summary->ambiguous, "flow").text);
+	if (summary->unanswered)
+		say(notes, "The capture has no response to %s; it may hold one direction only.",
+		    counted(summary->unanswered, "flow").text);
+	if (summary->duplicates)
+		say(notes,
+		    "The capture holds a second copy of %s, as from a mirror of two ports; those "
+		    "are not counted.",
+		    counted(summary->duplicates, "packet").text);
+	if (summary->reordered)
+		say(notes, "%s came out of order without being sent again.",
+		    counted(summary->reordered, "packet").text);
+	if (analysis->cut)
+		say(notes,
+		    "The snapshot ends inside the headers of %s, which can hide NAKs; record with "
+		    "-s 128 or more.",
+		    counted(analysis->cut, "packet").text);
+	if (analysis->clock.jumps)
+		say(notes, "The time jumps %s; no latency is taken across a jump.",
+		    counted(analysis->clock.jumps, "time").text);
+	if (analysis->infiniband)
+		say(notes, "InfiniBand's sniffer can miss retransmissions, so resend counts are "
+			   "lower bounds.");
+}
+
+static void say_all_is_well(struct verdict *verdict, const struct summary *summary)
+{
+	const struct analysis *analysis = summary->analysis;
+	GString *held = g_string_new(NULL);
+
+	for (size_t i = 0; i < TRAFFICS; i++)
+		if (analysis->traffic[i].messages)
+			g_string_append_printf(next(held, 0, ", "), "%ju %s",
+					       (uintmax_t)analysis->traffic[i].messages,
+					       traffic_names[i].words);
+	verdict->healthy = summary->rows->len;
+	if (verdict->healthy)
+		say(verdict->findings,
+		    "Healthy: %s, with no resend, NAK, congestion or wrong ICRC in the capture.",
+		    counted(summary->rows->len, "flow").text);
+	else if (held->len)
+		say(verdict->findings,
+		    "No RoCE or InfiniBand flow is in the capture. Its packets are: %s.%s",
+		    held->str,
+		    analysis->traffic[TRAFFIC_TCP].messages
+			    ? " iWARP counts as TCP; rdmacap print decodes it."
+			    : "");
+	else
+		say(verdict->findings, "The capture holds no packets%s.",
+		    analysis->filtered ? " that pass the filter" : "");
+	g_string_free(held, true);
+}
+
+void verdict_make(struct verdict *verdict, const struct summary *summary)
+{
+	guint troubled = 0, i = 0;
+
+	*verdict = (struct verdict){ g_ptr_array_new_with_free_func(g_free),
+				     g_ptr_array_new_with_free_func(g_free), false };
+	while (troubled < summary->rows->len && summary_row(summary, troubled)->health)
+		troubled++;
+	for (; i < MIN(troubled, MAX_SENTENCES) && summary_row(summary, i)->health >= HEALTH_DEAD;
+	     i++)
+		judge(verdict->findings, summary_row(summary, i), summary);
+	list_rejects(verdict->findings, summary->analysis);
+	for (; i < MIN(troubled, MAX_SENTENCES); i++)
+		judge(verdict->findings, summary_row(summary, i), summary);
+	if (troubled > i)
+		say(verdict->findings, "%s had trouble too; --json lists them all.",
+		    counted(troubled - i, "more flow").text);
+	list_port(verdict->findings, summary);
+	if (!verdict->findings->len)
+		say_all_is_well(verdict, summary);
+	list_notes(verdict->notes, summary);
+}
+
+void verdict_free(struct verdict *verdict)
+{
+	g_ptr_array_unref(verdict->findings);
+	g_ptr_array_unref(verdict->notes);
+}
