@@ -176,6 +176,8 @@ static void find_doubts(struct audit *audit, const struct summary *summary, cons
 	    !provenance->link_changes.known)
 		say(audit->doubts, "The capture does not state all of its drops, the port's drops "
 				   "and the link's changes; record with rdmacap dump.");
+	if (strstr(provenance->ports, "ring=netdev"))
+		say(audit->doubts, "With ring=netdev, a capture does not see the port's own RDMA.");
 	if (audit->blind)
 		say(audit->doubts,
 		    "The addresses of %s could not all be read; record with a larger -s.",

@@ -111,7 +111,7 @@ static json_t *flow_of(const struct row *row)
 	       { "rnr_naks", peers->rnr_naks }, { "other_naks", peers->fatal_naks },
 	       { "timeouts", own->timeouts }, { "unanswered_retries", own->fruitless },
 	       { "messages", row->completed.messages }, { "bytes", row->completed.bytes },
-	       { "bytes_sent", flow->sent_bytes }, { "missed", row->missed }, { "gaps", row->gaps },
+	       { "bytes_sent", row->sent_bytes }, { "missed", row->missed }, { "gaps", row->gaps },
 	       { "cnps", row->cnps }, { "ecn_marks", row->marks },
 	       { "wrong_icrcs", row->wrong_icrcs });
 	json_object_update_new(

@@ -52,6 +52,7 @@ static struct row row_of(const struct flow *flow, const struct flow *peer)
 						  : -1,
 			   .responder_qp = flow == &unseen ? -1 : (int32_t)flow->key.number,
 			   .pairing = pairing_of(flow, peer),
+			   .sent_bytes = flow->sent_bytes,
 			   .responses = peer ? peer->responses : 0,
 			   .seconds =
 				   (double)MAX(flow->last_time - flow->first_time, 0) / NS_PER_S };
@@ -86,7 +87,7 @@ static int by_health(const void *first, const void *second)
 		DESCENDING(a->own->stalled, b->own->stalled),
 		DESCENDING(a->resent, b->resent),
 		DESCENDING(a->cnps + a->marks, b->cnps + b->marks),
-		DESCENDING(a->flow->sent_bytes, b->flow->sent_bytes),
+		DESCENDING(a->sent_bytes, b->sent_bytes),
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(orders); i++)

@@ -29,6 +29,7 @@ struct row {
 	struct tally completed;
 	uint64_t responses;
 	uint64_t resent;
+	uint64_t sent_bytes;
 	uint64_t cnps;
 	uint64_t marks;
 	uint64_t wrong_icrcs;

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: BSD-3-Clause
 #include "report/table.h"
 
+#define XXH_INLINE_ALL
 #include <xxhash.h>
 
 #include "command.h"
@@ -46,22 +47,6 @@ void *table_get(GHashTable *table, const struct key *key, size_t size)
 	*member = *key;
 	g_hash_table_add(table, member);
 	return member;
-}
-
-struct address address_of(enum address_kind kind, const uint8_t *bytes)
-{
-	static const uint8_t mapped[ADDRESS_IPV6 - ADDRESS_IPV4] = { [10] = 0xff, 0xff };
-	struct address address = { .kind = kind };
-
-	if (kind == ADDRESS_IPV6 && !memcmp(bytes, mapped, sizeof(mapped))) {
-		address.kind = ADDRESS_IPV4;
-		bytes += sizeof(mapped);
-	}
-	if (address.kind == ADDRESS_IPV4)
-		memcpy(address.bytes, bytes, ADDRESS_IPV4);
-	else if (kind)
-		memcpy(address.bytes, bytes, kind);
-	return address;
 }
 
 struct address_text address_text(const struct address *address)

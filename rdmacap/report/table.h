@@ -4,6 +4,7 @@
 #define REPORT_TABLE_H
 
 #include <glib.h>
+#include <string.h>
 
 #include "wire/packet.h"
 
@@ -30,7 +31,23 @@ void *table_get(GHashTable *table, const struct key *key, size_t size);
 /* Ends the program if there are too many of something that memory grows with. */
 void check_limit(size_t count);
 
-struct address address_of(enum address_kind kind, const uint8_t *bytes);
+/* A GID that maps an IPv4 address is that address. */
+static inline struct address address_of(enum address_kind kind, const uint8_t *bytes)
+{
+	static const uint8_t mapped[ADDRESS_IPV6 - ADDRESS_IPV4] = { [10] = 0xff, 0xff };
+	const bool maps = kind == ADDRESS_IPV6 && !memcmp(bytes, mapped, sizeof(mapped));
+	struct address address = { .kind = maps ? ADDRESS_IPV4 : kind };
+
+	if (address.kind == ADDRESS_IPV4)
+		memcpy(address.bytes, maps ? bytes + sizeof(mapped) : bytes, ADDRESS_IPV4);
+	else if (kind == ADDRESS_IPV6)
+		memcpy(address.bytes, bytes, ADDRESS_IPV6);
+	else if (kind == ADDRESS_MAC)
+		memcpy(address.bytes, bytes, ADDRESS_MAC);
+	else if (kind == ADDRESS_LID)
+		memcpy(address.bytes, bytes, ADDRESS_LID);
+	return address;
+}
 
 struct address_text {
 	char text[48];
