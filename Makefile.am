@@ -9,8 +9,9 @@ ARFLAGS = cr
 LIBRARY = lib/$(SONAME)
 
 BUILT_SOURCES = libpcap/core.a
-CLEANFILES = $(LIBRARY)
-EXTRA_DIST = LICENSE quickstart build-aux/build-libpcap build-aux/lint .clang-format .clang-tidy doc
+CLEANFILES = $(LIBRARY) lib/check-libpcap lib/pcap-rdma lib/rdmacap
+EXTRA_DIST = LICENSE quickstart build-aux/build-libpcap build-aux/lint .clang-format .clang-tidy doc \
+	build-aux/check-libpcap.in build-aux/rdmacap.bash CONTRIBUTING.md debian .ci/run
 noinst_LIBRARIES = libmodule.a
 noinst_PROGRAMS =
 dist_man_MANS = doc/pcap-rdma.7 doc/rdmacap.1
@@ -36,7 +37,26 @@ link_libpcap = $(MKDIR_P) $(@D) && $(CC) $(CFLAGS) $(LDFLAGS) -shared -o $@ \
 $(LIBRARY): libpcap/core.a libmodule.a libsniffer.a
 	$(AM_V_CCLD)$(call link_libpcap,libmodule.a libsniffer.a)
 
+# The build tree has the installed layout too, in which rdmacap finds its library.
 all-local: $(LIBRARY)
+	@ln -sfn . lib/pcap-rdma
+
+privatedir = $(exec_prefix)/lib/pcap-rdma
+private_DATA = $(LIBRARY)
+private_SCRIPTS = lib/check-libpcap
+completiondir = $(datadir)/bash-completion/completions
+completion_DATA = lib/rdmacap
+dist_doc_DATA = README.md doc/recipes.md doc/report.md doc/troubleshooting.md doc/performance.md
+
+lib/rdmacap: build-aux/rdmacap.bash
+	$(AM_V_GEN)$(MKDIR_P) lib && cp $< $@
+
+lib/check-libpcap: build-aux/check-libpcap.in libpcap/core.a
+	$(AM_V_GEN)$(MKDIR_P) lib && if [ '$(LIBPCAP_SOURCE)' = apt ]; then \
+		packaged=yes built=`dpkg-parsechangelog -l libpcap/debian/changelog -S Version`; \
+	else packaged=no built=`cat libpcap/VERSION*`; fi && \
+	sed "s|[@]BUILT@|$$built|; s|[@]PACKAGED@|$$packaged|; s|[@]SYSTEM_LIBPCAP@|$(SYSTEM_LIBPCAP)|" \
+		$< >$@ && chmod +x $@
 
 distclean-local:
-	rm -rf libpcap libpcap.log lab
+	rm -rf libpcap libpcap.log lab deb

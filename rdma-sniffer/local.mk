@@ -31,6 +31,7 @@ libsniffer_a_SOURCES = \
 	%D%/refusal.h \
 	%D%/sniffer.c \
 	%D%/sniffer.h \
+	%D%/survey.c \
 	%D%/sysfs.c \
 	%D%/sysfs.h \
 	%D%/util.h \
@@ -94,7 +95,7 @@ libsniffer_a_SOURCES = \
 
 # The engine looks for the keeper beside the library.
 KEEPER = lib/pcap-rdma-keeper
-noinst_PROGRAMS += lib/pcap-rdma-keeper
+private_PROGRAMS = lib/pcap-rdma-keeper
 lib_pcap_rdma_keeper_SOURCES = \
 	%D%/keeper/chelsio.c \
 	%D%/keeper/gateway.c \

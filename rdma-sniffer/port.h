@@ -57,6 +57,11 @@ static inline bool port_has_sniffer(const struct port *port)
 	return port->family > FAMILY_OTHER && port->family < FAMILY_CHELSIO;
 }
 
+static inline bool port_is_armed_by_firmware(const struct port *port)
+{
+	return port->infiniband && port->family == FAMILY_MLX5;
+}
+
 /* This asks the firmware, so it is not part of finding a port. */
 struct port_state port_state(const struct port *port);
 

@@ -18,6 +18,12 @@ static inline int refuse_without_net_raw(const struct port *port, struct sniffer
 		port->name);
 }
 
+static inline int refuse_without_sniffer(const struct port *port, struct sniffer_message *message)
+{
+	return fail(message, "%s (driver %s) has no sniffer; " USE_A_MIRROR, port->name,
+		    port->driver[0] ? port->driver : "unknown");
+}
+
 static inline int refuse_virtual_function(const struct port *port, struct sniffer_message *message)
 {
 	char parent[DEVICE_NAME_SIZE];

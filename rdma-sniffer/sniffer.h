@@ -39,6 +39,35 @@ struct sniffer_port {
 /* Visits each port that can be captured, until a visit returns non-zero, and returns that. */
 int sniffer_list(int (*visit)(const struct sniffer_port *port, void *user), void *user);
 
+/* The helper program that lies beside the library. */
+#define SNIFFER_KEEPER "pcap-rdma-keeper"
+
+/* Text that does not apply is empty. */
+struct sniffer_facts {
+	const char *name;
+	const char *netdev;
+	const char *driver;
+	const char *pci;
+	const char *parent; /* of a virtual function */
+	const char *rate;   /* in Gb/s */
+	const char *method; /* how it is captured, or NULL if there is an obstacle */
+	struct sniffer_message obstacle;
+	int32_t numa_node; /* or -1 */
+	int32_t capturer;  /* the process that has its one sniffer, or 0 */
+	bool infiniband;
+	bool up;
+	bool running;
+	bool virtual_function;
+	bool has_rings; /* in locked memory */
+	bool is_mlx5;
+	bool needs_root;
+	bool left_armed;
+};
+
+/* Visits the ports of a name, or with NULL all, of which there must be one. It creates no queue. */
+int sniffer_survey(const char *text, void (*visit)(const struct sniffer_facts *facts, void *user),
+		   void *user, struct sniffer_message *message);
+
 /* Whether a device name is for this engine. Never loads a verbs provider or opens a device. */
 bool sniffer_claims(const char *name);
 

@@ -129,3 +129,8 @@ bool wants_colour(FILE *stream)
 	return isatty(fileno(stream)) && !(refused && *refused) &&
 	       !(terminal && !strcmp(terminal, "dumb"));
 }
+
+bool asks_for_help(int argc, char **argv)
+{
+	return argc == 2 && (!strcmp(argv[1], "--help") || !strcmp(argv[1], "-h"));
+}

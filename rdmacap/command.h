@@ -16,6 +16,12 @@ int ibdump_main(int argc, char **argv);
 int disarm_main(int argc, char **argv);
 int print_main(int argc, char **argv);
 int report_main(int argc, char **argv);
+int list_main(int argc, char **argv);
+int doctor_main(int argc, char **argv);
+int run_main(int argc, char **argv);
+
+/* For a subcommand that has no options to parse. */
+bool asks_for_help(int argc, char **argv);
 
 /* One line on standard error. Control characters, which a file's name may hold, become '?'. */
 void complain(const char *format, ...) PRINTF_LIKE(1);

@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: BSD-3-Clause
 /* rdmacap disarm */
-#include <string.h>
-
 #include "command.h"
 #include "sniffer.h"
 
@@ -9,7 +7,7 @@ int disarm_main(int argc, char **argv)
 {
 	struct sniffer_message message;
 
-	if (argc == 2 && (!strcmp(argv[1], "--help") || !strcmp(argv[1], "-h")))
+	if (asks_for_help(argc, argv))
 		return puts("usage: rdmacap disarm PORT\n"
 			    "Stops the sniffer or tracers that a capture left on, if its keeper "
 			    "was killed too.") < 0;

@@ -30,7 +30,7 @@ static char *first_port(void)
 	for (device = all; device && !has_prefix(device->name);)
 		device = device->next;
 	if (!device)
-		die("no RDMA port here can be captured; name one with -i to learn why");
+		die("no RDMA port here can be captured; rdmacap doctor says why");
 	name = format_text("%s", device->name);
 	pcap_freealldevs(all);
 	return name;

@@ -6,6 +6,7 @@ librdmacap_a_SOURCES = \
 	%D%/disarm.c \
 	%D%/input.c \
 	%D%/input.h \
+	%D%/json.h \
 	%D%/live.c \
 	%D%/live.h \
 	%D%/record.h \
@@ -67,7 +68,15 @@ librdmacap_a_SOURCES = \
 	%D%/report/table.h \
 	%D%/report/text.c \
 	%D%/report/verdict.c \
-	%D%/report/verdict.h
+	%D%/report/verdict.h \
+	%D%/setup/doctor.c \
+	%D%/setup/doctor.h \
+	%D%/setup/host.c \
+	%D%/setup/list.c \
+	%D%/setup/programs.c \
+	%D%/setup/programs.h \
+	%D%/setup/run.c \
+	%D%/setup/selftest.c
 RDMACAP_CPPFLAGS = -I$(srcdir)/rdmacap $(RDMACAP_CFLAGS:-I%=-isystem%) \
 	-DPAGE_PATH=\"$(srcdir)/rdmacap/report/page.html\"
 librdmacap_a_CPPFLAGS = $(AM_CPPFLAGS) $(RDMACAP_CPPFLAGS)
@@ -77,4 +86,4 @@ EXTRA_DIST += %D%/report/page.html
 bin_PROGRAMS = bin/rdmacap
 bin_rdmacap_SOURCES = %D%/main.c
 bin_rdmacap_LDADD = librdmacap.a $(LIBRARY) libsniffer.a $(VERBS_LIBS) $(RDMACAP_LIBS) -lpthread
-bin_rdmacap_LDFLAGS = -Wl,--enable-new-dtags,-rpath,'$$ORIGIN/../lib'
+bin_rdmacap_LDFLAGS = -Wl,--enable-new-dtags,-rpath,'$$ORIGIN/../lib/pcap-rdma'

@@ -14,6 +14,9 @@ static const struct subcommand {
 	{ "dump", dump_main, "record a port to files, or keep it in memory until a fault" },
 	{ "ibdump", ibdump_main, "the same, with ibdump's flags" },
 	{ "report", report_main, "say which connection suffers, why, and who talked to whom" },
+	{ "list", list_main, "list the RDMA ports, and how each can be captured" },
+	{ "doctor", doctor_main, "find what stands between you and a capture" },
+	{ "run", run_main, "run tcpdump or any other libpcap program on this libpcap" },
 	{ "disarm", disarm_main, "stop a sniffer that a killed capture left on" },
 };
 

@@ -33,6 +33,7 @@ tests_tools_opener_LDADD = $(LIBRARY)
 tests_tools_opener_LDFLAGS = $(RUN_PATH)
 
 SCRIPT_TESTS = tests/lab/lab.sh tests/tools/dump.sh tests/tools/print.sh tests/tools/report.sh \
+	tests/tools/setup.sh tests/tools/package.sh \
 	tests/tools/library.sh tests/tools/tcpdump.sh tests/tools/wireshark.sh
 TESTS = $(SCRIPT_TESTS) tests/unit/unit
 AM_TESTS_ENVIRONMENT = export BUILD='$(abs_builddir)' SOURCE='$(abs_srcdir)' \

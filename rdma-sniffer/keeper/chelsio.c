@@ -12,7 +12,6 @@
 #include "sysfs.h"
 
 #define TRACERS 4U
-#define TRACER_DIR "kernel/debug/cxgb4/%s"
 #define WHAT "the tracers in /sys/kernel/debug/cxgb4"
 #define DISABLED "tracer is disabled"
 

@@ -10,6 +10,8 @@
 #include "port.h"
 
 #define RECORD_DIR "/run/pcap-rdma"
+#define RECORD_NAME "%s-port%u"
+#define TRACER_DIR "kernel/debug/cxgb4/%s"
 
 /* A mapped file, written before each step, so that it is true even after SIGKILL. */
 struct record {

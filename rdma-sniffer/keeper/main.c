@@ -152,7 +152,7 @@ int main(int argc, char **argv)
 	    getsockopt(KEEPER_SOCKET, SOL_SOCKET, SO_PEERCRED, &peer,
 		       &(socklen_t){ sizeof(peer) }) ||
 	    chdir("/")) {
-		fputs(KEEPER_NAME ": libpcap starts this program; see pcap-rdma(7)\n", stderr);
+		fputs(SNIFFER_KEEPER ": libpcap starts this program; see pcap-rdma(7)\n", stderr);
 		return 2;
 	}
 	result = run(&job, argv, peer.pid);

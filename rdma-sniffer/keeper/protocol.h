@@ -10,8 +10,6 @@
 
 #include "sniffer.h"
 
-#define KEEPER_NAME "pcap-rdma-keeper"
-
 #define KEEPER_INFINIBAND "infiniband"
 #define KEEPER_CHELSIO "chelsio"
 #define KEEPER_RXE "rxe"

@@ -33,7 +33,7 @@ int record_take(struct job *job)
 
 	/* By PCI address, since a device can be renamed. */
 	sysfs_link(job->function, sizeof(job->function), DEVICE_DIR "/device", job->port.device);
-	snprintf(name, sizeof(name), "%s-port%u", job->function, job->port.number);
+	snprintf(name, sizeof(name), RECORD_NAME, job->function, job->port.number);
 	if (directory < 0)
 		return refuse_file(job, RECORD_DIR, errno == ENOENT && geteuid() ? EACCES : errno);
 	/* Private, or any user could lock it and so keep root from capturing. */

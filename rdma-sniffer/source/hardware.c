@@ -79,16 +79,11 @@ static int hold_promiscuous(struct source *source, struct sniffer_message *messa
 		    port->name, strerror(errno));
 }
 
-static bool is_armed_by_firmware(const struct port *port)
-{
-	return port->infiniband && port->family == FAMILY_MLX5;
-}
-
 static int steer(struct hardware *hardware, struct sniffer_message *message)
 {
 	struct source *source = &hardware->source;
 
-	if (is_armed_by_firmware(&source->port))
+	if (port_is_armed_by_firmware(&source->port))
 		return keeper_start(&source->keeper, KEEPER_INFINIBAND, &source->port,
 				    &(struct keeper_qp){ hardware->ring->qp->qp_num,
 							 hardware->adapter.context->cmd_fd },
@@ -104,7 +99,7 @@ static int open_source(struct source *source, const struct source_request *reque
 	const struct port *port = &source->port;
 
 	hardware->loss.fd = -1;
-	if (is_armed_by_firmware(port) && port->virtual_function)
+	if (port_is_armed_by_firmware(port) && port->virtual_function)
 		return refuse_virtual_function(port, message);
 	if (adapter_open(&hardware->adapter, port, message))
 		return -1;

@@ -50,8 +50,7 @@ static int add_port(const struct opening *opening, const struct port *port,
 	struct sniffer_message reason = { 0 };
 
 	if (port->family == FAMILY_OTHER)
-		return fail(message, "%s (driver %s) has no sniffer; " USE_A_MIRROR, port->name,
-			    port->driver[0] ? port->driver : "unknown");
+		return refuse_without_sniffer(port, message);
 	if (opening->request.config->snaplen == 1)
 		return add(opening, &silent_source, port, message);
 	if (port_has_sniffer(port))

@@ -81,7 +81,7 @@ void source_woken(struct source *source, uint32_t which)
 		return;
 	if (which == KEEPER_FD)
 		fail(&source->failure,
-		     "%s: its keeper, " KEEPER_NAME ", was stopped; start the capture again",
+		     "%s: its keeper, " SNIFFER_KEEPER ", was stopped; start the capture again",
 		     source->port.name);
 	else if (source->ops->woken)
 		source->ops->woken(source, source->fds[which]);

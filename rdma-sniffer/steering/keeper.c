@@ -26,7 +26,7 @@
 #define STACK_BYTES (256 * KIB)
 
 struct launch {
-	char path[PATH_MAX + sizeof(KEEPER_NAME) + 1];
+	char path[PATH_MAX + sizeof(SNIFFER_KEEPER) + 1];
 	char *const *arguments;
 	posix_spawn_file_actions_t actions;
 	posix_spawnattr_t attributes;
@@ -42,7 +42,7 @@ static bool find_program(char *path)
 	if (!dladdr1(__extension__(void *) pcap_lib_version, &info, &library, RTLD_DL_LINKMAP) ||
 	    dlinfo(library, RTLD_DI_ORIGIN, path))
 		return false;
-	memcpy(path + strlen(path), "/" KEEPER_NAME, sizeof("/" KEEPER_NAME));
+	memcpy(path + strlen(path), "/" SNIFFER_KEEPER, sizeof("/" SNIFFER_KEEPER));
 	return true;
 }
 
@@ -136,7 +136,7 @@ int keeper_start(struct keeper *keeper, const char *job, const struct port *port
 		 const struct keeper_qp *qp, struct sniffer_message *message)
 {
 	char number[16], qp_number[16];
-	const char *arguments[] = { KEEPER_NAME, job, port->device, number, qp_number, NULL };
+	const char *arguments[] = { SNIFFER_KEEPER, job, port->device, number, qp_number, NULL };
 	struct launch launch = { .arguments = (char *const *)arguments };
 	struct keeper_reply reply;
 	int ends[2], error;
@@ -162,7 +162,7 @@ int keeper_start(struct keeper *keeper, const char *job, const struct port *port
 	/* The socket stays, so that keeper_stop() finds the keeper gone and clears up after it. */
 	if (!receive(keeper, &reply))
 		return fail(message,
-			    "%s: its keeper, " KEEPER_NAME
+			    "%s: its keeper, " SNIFFER_KEEPER
 			    ", died or hangs; see dmesg, and try again",
 			    port->name);
 	if (reply.result) {
@@ -187,7 +187,7 @@ static int disarm(const struct port *port, struct sniffer_message *message)
 static bool can_stay_armed(const struct port *port)
 {
 	return port->family == FAMILY_CHELSIO ||
-	       (port->family == FAMILY_MLX5 && port->infiniband && !port->virtual_function);
+	       (port_is_armed_by_firmware(port) && !port->virtual_function);
 }
 
 void keeper_stop(struct keeper *keeper, const struct port *port, bool inherited)

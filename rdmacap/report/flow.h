@@ -125,7 +125,7 @@ void flow_response(struct flow *sender, const struct wire_packet *packet,
 /* The PSN that a new request should have. */
 int64_t flow_expected(const struct flow *flow);
 struct trouble *flow_trouble(struct flow *flow);
-void flow_free(void *flow);
+void flow_free(void *pointer);
 
 static inline int64_t flow_unwrap(const struct flow *flow, uint32_t psn)
 {

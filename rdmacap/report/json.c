@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: BSD-3-Clause
 /* The report as doc/report.md describes it. Long lists are written a member at a time. */
-#include <jansson.h>
+#include "json.h"
 
 #include "command.h"
 #include "report/output.h"
@@ -21,16 +21,6 @@ static json_t *optional(int64_t value)
 static json_t *known(struct known count)
 {
 	return optional(count.known ? whole(count.value) : -1);
-}
-
-/* Names from a file or a command line need not be UTF-8. */
-static json_t *text_of(const char *text)
-{
-	char *valid = g_utf8_make_valid(text, -1);
-	json_t *string = json_string(valid);
-
-	g_free(valid);
-	return string;
 }
 
 static json_t *sentences_of(const GPtrArray *sentences)

@@ -196,6 +196,7 @@ struct emu_device {
 	bool stop_next;
 	bool patient; /* a packet that finds no buffer is postponed, not dropped */
 	uint64_t postponed;
+	uint64_t carried;
 	bool refused_stamps;
 
 	struct context *contexts;

@@ -236,6 +236,7 @@ void receive(struct emu_device *device, const uint8_t *frame, uint32_t length)
 {
 	if (device->down || device->unplugged)
 		return;
+	device->carried++;
 	if (needs_firmware(device))
 		receive_by_firmware(device, frame, length);
 	for (struct context *context = device->contexts; context; context = context->next)

@@ -13,7 +13,7 @@ static struct emu_device *devices;
 static const char known_words[] =
 	" driver netdev ports port vf down switchdev no-steering no-null-mr no-striding no-clock"
 	" no-sniffer no-stamps real-time no-counter no-node no-uverbs no-provider locked-node drift"
-	" ib lid lmc sm hardware-id protected status status-from not-ready lockdown"
+	" counting ib lid lmc sm hardware-id protected status status-from not-ready lockdown"
 	" cycles drops refuse fail errno edge passive"
 	" replay burst feed size wait after repeat unplug link stop-queue ";
 

@@ -2,6 +2,7 @@
 /* What happens on the wire: frames, link changes and failures, called for or scripted in a spec. */
 #include <byteswap.h>
 #include <errno.h>
+#include <limits.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -165,8 +166,24 @@ void emu_unplug(struct emu_device *device)
 	pthread_mutex_unlock(&emu_lock);
 }
 
+/* In place, so that a reader never finds the file empty. */
+static void show_count(const struct emu_device *device)
+{
+	char path[PATH_MAX];
+	FILE *file;
+
+	snprintf(path, sizeof(path), "%s/class/infiniband/%s/ports/%u/counters/port_rcv_packets",
+		 getenv("SYSFS_PATH"), device->name, device->traffic_port);
+	file = fopen(path, "r+e");
+	REQUIRE(file, "cannot write %s", path);
+	fprintf(file, "%-20ju\n", (uintmax_t)device->carried + 1000);
+	fclose(file);
+}
+
 static void idle(struct emu_device *device)
 {
+	if (device_word(device, "counting"))
+		show_count(device);
 	usleep(POLL_US);
 	pthread_mutex_lock(&emu_lock);
 	raise_events(device);

@@ -166,4 +166,26 @@ test_siw_finds_a_connection_older_than_the_capture() {
 	same 50 "$(count got tcp port 7174)"
 }
 
+# It comes last, since the package stays. ./quickstart check builds one.
+compgen -G "$build/pcap-rdma_*.deb" >/dev/null && test_z_the_packages_tcpdump_and_keeper_work_under_apparmor() {
+	overlay /etc /usr
+	dpkg --fsys-tarfile "$build"/pcap-rdma_*.deb | tar -x -C / ./usr
+	apparmor_parser --skip-cache --replace /etc/apparmor.d/usr.bin.tcpdump
+	lay_out rxe switched
+	! rdmacap doctor rxe0 >out || fail "$(cat out)"
+	has out "AppArmor keeps tcpdump"
+	/usr/share/pcap-rdma/integrate on
+	rdmacap doctor rxe0
+	dmesg --clear
+	begin got env -u LD_LIBRARY_PATH /usr/bin/tcpdump -i rdma:rxe0 -w got.pcap
+	same "tcpdump (enforce) pcap-rdma-keeper (enforce)" \
+		"$(cat "/proc/$(pgrep tcpdump)/attr/current" "/proc/$(pgrep -f pcap-rdma-keeper)/attr/current" | xargs)"
+	ping_rdma 10.0.0.1 10.0.0.1
+	finish
+	/usr/bin/tcpdump -D >out
+	! dmesg | grep DENIED || fail "AppArmor denied that"
+	has out rdma:rxe0
+	matches_counters got "$(counter rxe0 sent_pkts)"
+}
+
 run_tests

@@ -51,6 +51,19 @@ eventually() {
 	fail "never true: $*"
 }
 
+# overlay DIRECTORY...: from now on, changes to them go to memory. Use it in a mount namespace.
+overlay() {
+	local directory layers
+
+	layers=$(mktemp -d)
+	mount -t tmpfs layers "$layers"
+	for directory; do
+		mkdir -p "$layers/upper$directory" "$layers/work$directory"
+		mount -t overlay -o "lowerdir=$directory,upperdir=$layers/upper$directory,workdir=$layers/work$directory" \
+			overlay "$directory"
+	done
+}
+
 # Every byte of every frame, as the system's libpcap reads them.
 frames() {
 	tcpdump -t -nn -e -xx -r "$@" 2>/dev/null

@@ -1,0 +1,16 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#ifndef RDMACAP_JSON_H
+#define RDMACAP_JSON_H
+
+#include <glib.h>
+#include <jansson.h>
+
+/* Names from a file, a command line or the kernel need not be UTF-8. */
+static inline json_t *text_of(const char *text)
+{
+	g_autofree char *valid = g_utf8_make_valid(text, -1);
+
+	return json_string(valid);
+}
+
+#endif
