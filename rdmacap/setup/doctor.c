@@ -101,7 +101,7 @@ static void examine_port(const struct sniffer_facts *port, void *user)
 	if (!problem)
 		finding(GRADE_OK, "%s has a link, and is captured through its %s", port->name,
 			port->method);
-	if (port->is_mlx5 && !port->infiniband)
+	if (port->is_mlx5 && !port->infiniband && !port->virtual_function)
 		show_roce(port);
 	tally->usable += !problem;
 	tally->unusable += problem;

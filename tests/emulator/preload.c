@@ -279,10 +279,21 @@ static int read_clock(struct ibv_context *verbs, struct ibv_values_ex *values)
 	return error;
 }
 
+/* What _FORTIFY_SOURCE makes of an open() without a mode. */
+PUBLIC int fortified_open(const char *path, int flags) __asm__("__open_2");
+
+int fortified_open(const char *path, int flags)
+{
+	return open(path, flags, 0);
+}
+
 /* A load from the clock's page cannot be trapped, so the page is written just before each read. */
 PUBLIC struct ibv_context *ibv_open_device(struct ibv_device *device)
 {
-	struct ibv_context *verbs = REAL(ibv_open_device)(device);
+	/* By name, since a language binding loads it out of RTLD_NEXT's sight. */
+	void *library = dlopen("libibverbs.so.1", RTLD_LAZY | RTLD_NOLOAD);
+	struct ibv_context *verbs = (__extension__(__typeof__(&ibv_open_device))
+					     dlsym(library, "ibv_open_device"))(device);
 
 	if (verbs && context_of(verbs->cmd_fd)) {
 		context_of(verbs->cmd_fd)->read_clock = verbs_get_ctx(verbs)->query_rt_values;

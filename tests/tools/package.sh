@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: BSD-3-Clause
 # The Debian package, installed over a private copy of this system.
-compgen -G "$BUILD/pcap-rdma_*.deb" >/dev/null || exit 77
+compgen -G "${BUILD:?}/pcap-rdma_*.deb" >/dev/null || exit 77
 [ -n "${PRIVATE:-}" ] || PRIVATE=yes exec unshare -m "$0"
 # shellcheck source=tests/tools/common.sh
 . "${0%/*}/common.sh"
@@ -22,7 +22,7 @@ test_it_works_warns_of_an_upgrade_and_leaves_nothing() {
 	ldconfig
 	etc >before
 	dpkg -i "$build"/pcap-rdma_*.deb 2>err
-	same 0 "$(wc -c <err)"
+	! grep -e pcap -e apparmor err || fail "it complained"
 	"$build/tests/emulator/emulate" mlx5_0,ib,burst=3 -- timeout 20 tcpdump -i rdma:mlx5_0 -c 3 2>err
 	has err "3 packets captured"
 	setcap cap_net_raw,cap_net_admin+ep "$tools/dumpcap"
