@@ -49,6 +49,7 @@ struct analysis {
 	struct provenance provenance;
 	bool failed; /* part of the input could not be read */
 	bool filtered;
+	uint64_t missing_parts;
 };
 
 void analysis_start(struct analysis *analysis, bool traced);

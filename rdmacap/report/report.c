@@ -137,6 +137,29 @@ static void parse(struct settings *settings, int argc, char **argv)
 	check(settings);
 }
 
+/* Only its number, which dump and dumpcap put in each name, shows that a rotated part is missing.
+ */
+static uint64_t count_missing_parts(const GPtrArray *files)
+{
+	g_autoptr(GRegex) numbered =
+		g_regex_new("_(\\d{5,7})(_\\d{14})?(\\.[^/_]*)?$", G_REGEX_RAW, 0, NULL);
+	g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	uint64_t first = UINT64_MAX, last = 0;
+
+	for (guint i = 0; i < files->len; i++) {
+		g_autoptr(GMatchInfo) match = NULL;
+		char *digits;
+
+		if (!g_regex_match(numbered, files->pdata[i], 0, &match))
+			continue;
+		digits = g_match_info_fetch(match, 1);
+		first = MIN(first, strtoull(digits, NULL, 10));
+		last = MAX(last, strtoull(digits, NULL, 10));
+		g_hash_table_add(seen, digits);
+	}
+	return last > first ? last - first - MIN(last - first, g_hash_table_size(seen) - 1) : 0;
+}
+
 static void show_progress(const struct input *input, uint64_t packets, uint64_t *due)
 {
 	const uint64_t now = now_ns(CLOCK_MONOTONIC);
@@ -228,6 +251,7 @@ int report_main(int argc, char **argv)
 			 settings.duration ? "" : "; Ctrl-C gives the report");
 	analysis_start(&analysis, settings.html);
 	analysis.filtered = settings.live.filter && *settings.live.filter;
+	analysis.missing_parts = count_missing_parts(settings.files);
 	read_all(input, &analysis, settings.forbid ? &audit : NULL);
 	summary_make(&report.summary, &analysis);
 	verdict_make(&report.verdict, &report.summary);

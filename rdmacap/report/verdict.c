@@ -223,6 +223,9 @@ void list_shortfalls(GPtrArray *sentences, const struct summary *summary)
 
 	if (summary->analysis->failed)
 		say(sentences, "Part of the input could not be read.");
+	if (summary->analysis->missing_parts)
+		say(sentences, "The files' numbers skip %s of the recording.",
+		    counted(summary->analysis->missing_parts, "part").text);
 	if (summary->analysis->filtered)
 		say(sentences, "A filter was given, so the packets that it left out look missed.");
 	if (provenance->dropped.value)

@@ -58,6 +58,10 @@ test_a_port_its_rotated_parts_and_a_filter() {
 	on "mlx5_0,replay=$file" -- rdmacap dump -c 179 -b filesize:30 -w part 2>err
 	report 0 --json part_* rdma op read
 	same "[[38,8,122880],0]" "$(jq -c "[$counts, .capture.dropped]" text)"
+	report 3 --forbid 10.0.0.1,10.0.0.3 part_0000{1,3}
+	has out "numbers skip 1 part"
+	report 0 part_*
+	! grep skip out || fail "no part is missing"
 	report 0 --json "$captures/rc-mixed.pcap" rdma qp 0x12 or 0x22
 	same "[20,0,15026]" "$(jq -c "$counts" text)"
 }
