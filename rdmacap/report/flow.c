@@ -30,14 +30,34 @@ int64_t flow_expected(const struct flow *flow)
 	return flow->top + flow_span(flow, flow->top_read);
 }
 
+/* Until the MTU was known, a READ's own PSNs could not be told from a gap after it. */
+static void measure_reads(struct flow *flow)
+{
+	for (uint32_t i = 0; i + 1 < flow->pending.count; i++) {
+		const struct request *read = pending_at(&flow->pending, i),
+				     *next = pending_at(&flow->pending, i + 1);
+		const int64_t end = read->psn + flow_span(flow, read->bytes);
+
+		if (opcodes[read->opcode].verb != VERB_READ)
+			continue;
+		if (flow->trouble)
+			holes_remove(&flow->trouble->holes, read->psn, end);
+		if (opcodes[next->opcode].last && end < next->psn &&
+		    !holes_has(&flow_trouble(flow)->holes, end))
+			holes_add(&flow->trouble->holes, end, next->psn);
+	}
+}
+
 /* Every packet of a message but the last is full. */
 void flow_learn_mtu(struct flow *flow, const struct wire_packet *packet)
 {
 	const uint32_t length = packet->payload.length;
 
 	if (!flow->mtu && !opcodes[packet->bth->opcode].last && length >= MIN_MTU &&
-	    length <= MAX_MTU)
+	    length <= MAX_MTU) {
 		flow->mtu = (uint16_t)length;
+		measure_reads(flow);
+	}
 }
 
 void flow_mark(struct flow *flow, enum mark mark, int64_t psn, const struct report_clock *clock)

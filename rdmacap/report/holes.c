@@ -31,11 +31,6 @@ static void insert(struct holes *holes, guint index, struct run run)
 	g_array_remove_index(holes->runs, 0);
 }
 
-void holes_add(struct holes *holes, int64_t start, int64_t end)
-{
-	insert(holes, count(holes), (struct run){ start, end });
-}
-
 /* How many runs start at this PSN or before it. */
 static guint find(const struct holes *holes, int64_t psn)
 {
@@ -46,6 +41,11 @@ static guint find(const struct holes *holes, int64_t psn)
 	return index;
 }
 
+void holes_add(struct holes *holes, int64_t start, int64_t end)
+{
+	insert(holes, find(holes, start), (struct run){ start, end });
+}
+
 bool holes_has(const struct holes *holes, int64_t psn)
 {
 	const guint index = find(holes, psn);
@@ -53,19 +53,16 @@ bool holes_has(const struct holes *holes, int64_t psn)
 	return index && psn < run_at(holes, index - 1)->end;
 }
 
-bool holes_fill(struct holes *holes, int64_t psn)
+void holes_remove(struct holes *holes, int64_t start, int64_t end)
 {
-	guint index;
-	struct run run;
+	for (guint index;
+	     (index = find(holes, end - 1)) && run_at(holes, index - 1)->end > start;) {
+		const struct run run = *run_at(holes, index - 1);
 
-	if (!holes_has(holes, psn))
-		return false;
-	index = find(holes, psn) - 1;
-	run = *run_at(holes, index);
-	g_array_remove_index(holes->runs, index);
-	insert(holes, index, (struct run){ psn + 1, run.end });
-	insert(holes, index, (struct run){ run.start, psn });
-	return true;
+		g_array_remove_index(holes->runs, index - 1);
+		holes_add(holes, end, run.end);
+		holes_add(holes, run.start, start);
+	}
 }
 
 uint64_t holes_cut(struct holes *holes, int64_t psn)

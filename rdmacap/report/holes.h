@@ -12,12 +12,11 @@ struct holes {
 	uint64_t forgotten; /* PSNs of older runs */
 };
 
-/* `end` is the first PSN after the run, which must lie after all the others. It may be empty. */
+/* `end` is the first PSN after the run, which must overlap no other. It may be empty. */
 void holes_add(struct holes *holes, int64_t start, int64_t end);
 bool holes_has(const struct holes *holes, int64_t psn);
 
-/* Returns whether it was in a hole. */
-bool holes_fill(struct holes *holes, int64_t psn);
+void holes_remove(struct holes *holes, int64_t start, int64_t end);
 
 /* Removes the runs that reach this PSN or lie after it, and returns how many PSNs they had. */
 uint64_t holes_cut(struct holes *holes, int64_t psn);

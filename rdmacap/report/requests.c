@@ -155,10 +155,11 @@ static bool take_old(struct flow *flow, const struct wire_packet *packet, int64_
 		step_back(flow, read, psn, clock->now);
 	else if (!trouble->uncounted)
 		holes_add(&trouble->skips, flow->previous + 1, psn);
-	if (holes_fill(&trouble->holes, psn)) {
-		for (uint32_t i = 1; read && i < MIN(flow_span(flow, read_length(packet)), MAX_MTU);
-		     i++)
-			holes_fill(&trouble->holes, psn + i);
+	/* Responses that were in flight at the step back can have left holes since. */
+	if (read)
+		holes_cut(&trouble->reply_holes, psn);
+	if (holes_has(&trouble->holes, psn)) {
+		holes_remove(&trouble->holes, psn, psn + flow_span(flow, read_length(packet)));
 		trouble->reordered +=
 			psn <= flow->previous && (trouble->uncounted || !flow_is_reliable(flow));
 		remember(flow, packet, psn, clock);

@@ -117,6 +117,18 @@ def imperfect_captures():
     got = of([read] + [frame(code, psn, 0x11, size=1024, back=True) for code, psn in [(13, 8), (14, 9), (15, 11)]])
     same((True, 1, 4096), (got["healthy"], got["capture"]["missed"], got["flows"][0]["bytes"]))
 
+    reads = [frame(12, psn, rest=struct.pack(">QII", 0, 0, 3000)) for psn in (8, 11)]
+    answers = [frame(13 + i % 3, 8 + i, 0x11, size=1024, back=True) for i in range(6)]
+    got = of(reads + answers[1:3] + reads[:1] + answers[3::2] + reads[1:] + answers)
+    same((0, 2, 6000), (got["capture"]["missed"], got["flows"][0]["resent"], got["flows"][0]["bytes"]))
+
+    # The second of these READs is lost before the MTU is known; at 512 there would be no gap.
+    for lost in 1, 2:
+        reads = [frame(12, 8 + 3 * i, rest=struct.pack(">QII", 0, 0, 3000)) for i in range(4)]
+        answers = [frame(13 + i % 3, 8 + i, 0x11, size=1024, back=True) for i in range(12)]
+        flow, = of(reads[:1] + reads[1 + lost:] + answers[:3] + [ack(11, syndrome=0x60)] + reads[1:] + answers[3:])["flows"]
+        same((4, 3 - lost, 0, 1), (flow["messages"], flow["resent"], flow["missed"], flow["losses"]["requests_before"]))
+
 
 def pairing():
     start = [frame(10, 0, 0x21), frame(10, 0, 0x22), ack(0, 0x12), ack(0, 0x11)]
