@@ -182,6 +182,17 @@ static bool take_old(struct flow *flow, const struct wire_packet *packet, int64_
 	return true;
 }
 
+/* What lies before the first packet seen was lost, or sent before the capture began. */
+static void reach_back(struct flow *flow, int64_t psn)
+{
+	if (psn >= flow->first_psn)
+		return;
+	holes_add(&flow_trouble(flow)->holes, psn, flow->first_psn);
+	if (flow->acknowledged == flow->first_psn)
+		flow->acknowledged = flow->next_answer = psn;
+	flow->first_psn = psn;
+}
+
 static void begin(struct flow *flow, const struct wire_packet *packet, int64_t now)
 {
 	flow->first_psn = flow->acknowledged = flow->next_answer = bth_psn(packet->bth);
@@ -210,6 +221,7 @@ bool flow_request(struct flow *flow, const struct wire_packet *packet, struct re
 		return false;
 	}
 	if (unlikely(psn < expected)) {
+		reach_back(flow, psn);
 		resent = take_old(flow, packet, psn, clock);
 	} else {
 		if (unlikely(psn > expected) && !follows_read(flow, psn)) {

@@ -60,7 +60,8 @@ test_the_report_matches_rxes_counters_at_both_ends_of_a_lossy_link() {
 		same "$(counter rxe1 out_of_seq_request) $((qps * 100 * size))" "$(total far seq_naks) $(total far bytes)"
 		[ "$program" = ib_read_bw ] && size=1
 		same $(($(counter rxe0 sent_pkts) - qps * 100 * ((size + 1023) / 1024))) "$(total near resent)"
-		same "0 0" "$(total near losses.requests_before) $(total far losses.requests_beyond)"
+		# The far end also NAKs packets that the link delivered, so only this side is certain.
+		same 0 "$(total near losses.requests_before)"
 	done
 }
 

@@ -104,6 +104,9 @@ def imperfect_captures():
     got = of([frame(10, 1), frame(10, 3), frame(10, 2), frame(10, 4), ack(4), ack(5), frame(10, 5)])
     same((True, 5, 0), (got["healthy"], got["flows"][0]["messages"], got["capture"]["missed"]))
 
+    flow, = of([frame(10, 2), ack(1, syndrome=0x60), frame(10, 1), frame(10, 2), ack(2)])["flows"]
+    same((2, 1, 1, 0), (flow["messages"], flow["resent"], flow["seq_naks"], flow["missed"]))
+
     p.write("requests", p.ETHERNET, [(time, packet) for time, code, packet in lossy.seen if code != 17])
     p.write("responses", p.ETHERNET, [(time, packet) for time, code, packet in lossy.seen if code == 17])
     flow, = report("responses", "requests")["flows"]
