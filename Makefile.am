@@ -19,10 +19,13 @@ dist_man_MANS = doc/pcap-rdma.7 doc/rdmacap.1
 include rdma-sniffer/local.mk
 include rdmacap/local.mk
 include tests/local.mk
+include tests/fuzz/local.mk
 
+# Sanitizers are for our code: what they would find in libpcap is not ours to mend.
 libpcap/core.a: $(srcdir)/build-aux/build-libpcap config.status
-	$(AM_V_GEN)CC='$(CC)' AR='$(AR)' OBJCOPY='$(OBJCOPY)' CFLAGS='$(CFLAGS)' CPPFLAGS='$(CPPFLAGS)' \
-		LDFLAGS='$(LDFLAGS)' $(srcdir)/build-aux/build-libpcap \
+	$(AM_V_GEN)CC='$(CC)' AR='$(AR)' OBJCOPY='$(OBJCOPY)' CPPFLAGS='$(CPPFLAGS)' \
+		CFLAGS='$(filter-out -fsanitize=%,$(CFLAGS))' LDFLAGS='$(LDFLAGS)' \
+		$(srcdir)/build-aux/build-libpcap \
 		'$(LIBPCAP_SOURCE)' libpcap '$(SYSTEM_LIBPCAP)'
 
 libmodule_a_SOURCES = pcap-rdma.c pcap-rdma.h
@@ -59,4 +62,4 @@ lib/check-libpcap: build-aux/check-libpcap.in libpcap/core.a
 		$< >$@ && chmod +x $@
 
 distclean-local:
-	rm -rf libpcap libpcap.log lab deb
+	rm -rf libpcap libpcap.log lab deb fuzz

@@ -64,6 +64,7 @@ struct trouble {
 	uint64_t rnr_naks;
 	uint64_t fatal_naks;
 	uint64_t last_nak;
+	uint64_t last_nak_number; /* among the responses */
 	struct fatal {
 		uint8_t syndrome;
 		uint32_t psn;

@@ -18,19 +18,6 @@ static struct run *run_at(const struct holes *holes, guint index)
 	return &g_array_index(holes->runs, struct run, index);
 }
 
-static void insert(struct holes *holes, guint index, struct run run)
-{
-	if (run.start >= run.end)
-		return;
-	if (!holes->runs)
-		holes->runs = g_array_new(false, false, sizeof(run));
-	g_array_insert_val(holes->runs, index, run);
-	if (count(holes) <= MAX_RUNS)
-		return;
-	holes->forgotten += (uint64_t)(run_at(holes, 0)->end - run_at(holes, 0)->start);
-	g_array_remove_index(holes->runs, 0);
-}
-
 /* How many runs start at this PSN or before it. */
 static guint find(const struct holes *holes, int64_t psn)
 {
@@ -43,7 +30,17 @@ static guint find(const struct holes *holes, int64_t psn)
 
 void holes_add(struct holes *holes, int64_t start, int64_t end)
 {
-	insert(holes, find(holes, start), (struct run){ start, end });
+	const struct run run = { start, end };
+
+	if (start >= end)
+		return;
+	if (!holes->runs)
+		holes->runs = g_array_new(false, false, sizeof(run));
+	g_array_insert_val(holes->runs, find(holes, start), run);
+	if (count(holes) <= MAX_RUNS)
+		return;
+	holes->forgotten += (uint64_t)(run_at(holes, 0)->end - run_at(holes, 0)->start);
+	g_array_remove_index(holes->runs, 0);
 }
 
 bool holes_has(const struct holes *holes, int64_t psn)

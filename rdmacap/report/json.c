@@ -89,12 +89,15 @@ static json_t *operations_of(const struct flow *flow)
 
 static json_t *flow_of(const struct row *row)
 {
+	static const char *const pairings[] = {
+		[ROW_PAIRED] = "paired", [ROW_UNPAIRED] = "unpaired", [ROW_AMBIGUOUS] = "ambiguous"
+	};
 	const struct trouble *own = row->own, *peers = row->peers;
 	const struct flow *flow = row->flow;
 	json_t *object =
 		json_pack("{so so ss ss}", "requester", end_of(&row->requester, row->requester_qp),
 			  "responder", end_of(&row->responder, row->responder_qp), "transport",
-			  row_transport(row), "pairing", row->pairing);
+			  row_transport(row), "pairing", pairings[row->pairing]);
 
 	COUNTS(object, { "requests", flow->requests }, { "responses", row->responses },
 	       { "resent", row->resent }, { "seq_naks", peers->sequence_naks },

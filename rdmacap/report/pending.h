@@ -4,6 +4,7 @@
 #define REPORT_PENDING_H
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 /* A READ, or consecutive packets of a message up to one that can be acknowledged. */
@@ -42,6 +43,13 @@ static inline void pending_drop_first(struct pending *pending)
 
 /* How many have this PSN or an earlier one. */
 uint32_t pending_up_to(const struct pending *pending, int64_t psn);
+
+static inline struct request *pending_last_up_to(const struct pending *pending, int64_t psn)
+{
+	const uint32_t count = pending_up_to(pending, psn);
+
+	return count ? pending_at(pending, count - 1) : NULL;
+}
 
 /* Makes a place for this PSN, which the caller fills. */
 struct request *pending_insert(struct pending *pending, int64_t psn);

@@ -122,9 +122,9 @@ static void step_back(struct flow *flow, bool read, int64_t psn, int64_t now)
 	trouble->fruitless = psn == trouble->back_to ? trouble->fruitless + 1 : 1;
 	trouble->back_to = psn;
 	if (cause == CAUSE_READ) {
-		const uint32_t count = pending_up_to(&flow->pending, psn);
 		const bool passed =
-			holes_cut(&trouble->reply_holes, psn) || (count && flow->next_answer > psn);
+			holes_cut(&trouble->reply_holes, psn) ||
+			(pending_last_up_to(&flow->pending, psn) && flow->next_answer > psn);
 
 		trouble->answers_lost_before += passed;
 		trouble->answers_lost_beyond +=
@@ -137,10 +137,12 @@ static void step_back(struct flow *flow, bool read, int64_t psn, int64_t now)
 	trouble->refused = false;
 }
 
+/* A requester may also go back by just one packet, but only a mirror repeats most of them. */
 static bool is_second_copy(const struct flow *flow, int64_t psn, int64_t now)
 {
 	return psn == flow->previous && !flow->answered &&
-	       now - flow->last_time < SHORTEST_TIMEOUT_NS;
+	       now - flow->last_time < SHORTEST_TIMEOUT_NS &&
+	       2 * (flow->trouble ? flow->trouble->duplicates : 0) + 1 >= flow->requests;
 }
 
 static bool take_old(struct flow *flow, const struct wire_packet *packet, int64_t psn,
@@ -148,8 +150,7 @@ static bool take_old(struct flow *flow, const struct wire_packet *packet, int64_
 {
 	const bool read = opcodes[packet->bth->opcode].verb == VERB_READ;
 	struct trouble *trouble = flow_trouble(flow);
-	const uint32_t count = pending_up_to(&flow->pending, psn);
-	struct request *request = count ? pending_at(&flow->pending, count - 1) : NULL;
+	struct request *request = pending_last_up_to(&flow->pending, psn);
 
 	if (psn <= flow->previous && flow_is_reliable(flow))
 		step_back(flow, read, psn, clock->now);

@@ -37,8 +37,7 @@ static void take_answer(struct flow *flow, const struct wire_packet *packet, int
 			struct report_clock *clock)
 {
 	const struct opcode *opcode = &opcodes[packet->bth->opcode];
-	const uint32_t count = pending_up_to(&flow->pending, psn);
-	struct request *request = count ? pending_at(&flow->pending, count - 1) : NULL;
+	struct request *request = pending_last_up_to(&flow->pending, psn);
 
 	if (opcode->verb == VERB_READ)
 		flow_learn_mtu(flow, packet);
@@ -87,11 +86,13 @@ static bool count_nak(struct flow *sender, const struct wire_packet *packet, uin
 	const uint64_t nak = (uint64_t)syndrome << 32 | psn;
 	struct trouble *trouble = flow_trouble(sender);
 
-	if (nak == trouble->last_nak && flow && flow->answered) {
+	if (nak == trouble->last_nak && sender->responses == trouble->last_nak_number && flow &&
+	    flow->answered) {
 		trouble->duplicates++;
 		return false;
 	}
 	trouble->last_nak = nak;
+	trouble->last_nak_number = sender->responses + 1;
 	if ((syndrome & SYNDROME_KIND_MASK) == SYNDROME_RNR) {
 		trouble->rnr_naks++;
 	} else if ((syndrome & SYNDROME_VALUE_MASK) == NAK_SEQUENCE_ERROR) {

@@ -32,11 +32,11 @@ static enum health health_of(const struct row *row)
 	return row->cnps || row->marks ? HEALTH_CONGESTED : HEALTH_GOOD;
 }
 
-static const char *pairing_of(const struct flow *flow, const struct flow *peer)
+static enum row_pairing pairing_of(const struct flow *flow, const struct flow *peer)
 {
 	if (flow->transport == TRANSPORT_UD || (flow->requests && peer))
-		return "paired";
-	return flow->ambiguous || (peer && peer->ambiguous) ? "ambiguous" : "unpaired";
+		return ROW_PAIRED;
+	return flow->ambiguous || (peer && peer->ambiguous) ? ROW_AMBIGUOUS : ROW_UNPAIRED;
 }
 
 static struct row row_of(const struct flow *flow, const struct flow *peer)
@@ -98,16 +98,16 @@ static int by_health(const void *first, const void *second)
 
 static void add(struct summary *summary, struct row row)
 {
-	const bool paired = !strcmp(row.pairing, "paired"),
-		   ambiguous = !strcmp(row.pairing, "ambiguous");
+	const bool ambiguous = row.pairing == ROW_AMBIGUOUS;
 
 	row.order = summary->rows->len;
 	summary->missed += row.missed;
 	summary->gaps += row.gaps;
 	summary->ambiguous += ambiguous && row.flow->requests;
+	summary->apart += ambiguous && !row.flow->requests;
 	summary->unanswered += row.flow->requests && flow_is_reliable(row.flow) && !row.responses &&
 			       !ambiguous && row.health != HEALTH_DEAD;
-	summary->unasked += !row.flow->requests && !paired && !ambiguous;
+	summary->unasked += !row.flow->requests && row.pairing == ROW_UNPAIRED;
 	g_array_append_val(summary->rows, row);
 }
 

@@ -15,6 +15,12 @@ enum health {
 	HEALTH_FAILED,
 };
 
+enum row_pairing {
+	ROW_PAIRED,
+	ROW_UNPAIRED,
+	ROW_AMBIGUOUS,
+};
+
 struct row {
 	const struct flow *flow;
 	const struct trouble *own; /* never NULL */
@@ -25,7 +31,7 @@ struct row {
 	int32_t responder_qp;
 	uint32_t order;
 	enum health health;
-	const char *pairing;
+	enum row_pairing pairing;
 	struct tally completed;
 	uint64_t responses;
 	uint64_t resent;
@@ -46,6 +52,7 @@ struct summary {
 	uint64_t duplicates;
 	uint64_t reordered;
 	uint64_t ambiguous; /* flows */
+	uint64_t apart;	    /* rows that hold only the responses to those */
 	uint64_t unanswered;
 	uint64_t unasked; /* flows of which only responses were seen */
 };
@@ -58,6 +65,11 @@ GPtrArray *sorted_members(GHashTable *table);
 static inline const struct row *summary_row(const struct summary *summary, size_t index)
 {
 	return &g_array_index(summary->rows, struct row, index);
+}
+
+static inline uint64_t summary_flows(const struct summary *summary)
+{
+	return summary->rows->len - summary->apart;
 }
 
 static inline double row_goodput(const struct row *row)

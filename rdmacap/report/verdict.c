@@ -305,7 +305,7 @@ static void say_all_is_well(struct verdict *verdict, const struct summary *summa
 	if (verdict->healthy)
 		say(verdict->findings,
 		    "Healthy: %s, with no resend, NAK, congestion or wrong ICRC in the capture.",
-		    counted(summary->rows->len, "flow").text);
+		    counted(summary_flows(summary), "flow").text);
 	else if (held->len)
 		say(verdict->findings,
 		    "No RoCE or InfiniBand flow is in the capture. Its packets are: %s.%s",

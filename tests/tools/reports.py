@@ -101,6 +101,11 @@ def imperfect_captures():
     flow, = of([packet for packet in merged([lossy]) for _ in range(2)])["flows"]
     same([lossy.count[key] for key in KEYS], [flow[key] for key in KEYS])
 
+    # The NAK takes effect after PSN 2 has left again, so that one goes twice in a row.
+    flow, = of([frame(10, 1), frame(10, 2), frame(10, 3), ack(2, syndrome=0x60), frame(10, 2), frame(10, 2), frame(10, 3), ack(3)])["flows"]
+    same((6, 3), (flow["requests"], flow["resent"]))
+    flow, = of([frame(10, 1), frame(10, 3), ack(2, syndrome=0x60), frame(10, 3), ack(1), ack(2, syndrome=0x60)])["flows"]
+    same(2, flow["seq_naks"])
     got = of([frame(10, 1), frame(10, 3), frame(10, 2), frame(10, 4), ack(4), ack(5), frame(10, 5)])
     same((True, 5, 0), (got["healthy"], got["flows"][0]["messages"], got["capture"]["missed"]))
 
@@ -135,6 +140,7 @@ def imperfect_captures():
 
 def pairing():
     start = [frame(10, 0, 0x21), frame(10, 0, 0x22), ack(0, 0x12), ack(0, 0x11)]
+    same("Healthy: 2 flows", of(start)["verdict"][0][:16])
     got = of(start)["flows"]
     same({("ambiguous", 0)}, {(flow["pairing"], flow["messages"]) for flow in got})
     same(4, sum(None in (flow["requester"]["qp"], flow["responder"]["qp"]) for flow in got))

@@ -41,7 +41,10 @@ test_rotation_and_compression_lose_nothing() {
 	mergecap -a -w all.pcap part.pcap.gz part.pcap[1-4].gz part.pcap5
 	same "$(seq 0 4999)" "$(tshark -r all.pcap -T fields -e infiniband.bth.psn)"
 	on mlx5_0,burst=5,wait=100,repeat -- tcpdump -i rdma:mlx5_0 -G 1 -W 2 -w 't%s.pcap' 2>err
-	same 2 "$(find . -name 't*.pcap' -size +1k | wc -l)"
+	same 2 "$(find . -name 't*.pcap' | wc -l)"
+	mergecap -a -w all.pcap t*.pcap
+	same "$(seq 0 $(($(awk '/captured/ { print $1 }' err) - 2)))" \
+		"$(tshark -r all.pcap -T fields -e infiniband.bth.psn)"
 }
 
 test_an_interrupt_reports_what_was_dropped() {
