@@ -8,13 +8,14 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "exhaustion.h"
 #include "refusal.h"
 #include "sysfs.h"
 
 #define NODE_PATH "/dev/infiniband/%s"
 
 /* libibverbs leaves a device out of its list for three reasons, and reports none of them. */
-static int explain_absence(const struct port *port, struct sniffer_message *message)
+static int explain_absence(const struct port *port, bool listed, struct sniffer_message *message)
 {
 	SYSFS_LIST nodes = sysfs_list("class/infiniband_verbs");
 
@@ -30,6 +31,11 @@ static int explain_absence(const struct port *port, struct sniffer_message *mess
 		if (stat(path, &status))
 			return fail(message, "%s needs %s: %m; in a container, pass that device in",
 				    port->name, path);
+		if (!listed)
+			return fail(message,
+				    "libibverbs cannot list the devices for %s; it may be out of "
+				    "memory, or AppArmor or SELinux may keep it from sysfs",
+				    port->name);
 		return fail(
 			message,
 			"libibverbs has no provider for %s (driver %s); install ibverbs-providers",
@@ -45,6 +51,7 @@ static int explain_closed(const struct adapter *adapter, const char *node, int e
 	char path[PATH_MAX];
 	int fd;
 
+	exhaustion_probe();
 	snprintf(path, sizeof(path), NODE_PATH, node);
 	fd = open(path, O_RDWR | O_CLOEXEC);
 	if (fd >= 0)
@@ -55,14 +62,24 @@ static int explain_closed(const struct adapter *adapter, const char *node, int e
 			"%s: %s: %s; run as root in the device's network namespace, and check "
 			"that AppArmor or SELinux allows it",
 			adapter->port->name, path, strerror(errno));
+	/* That is from its own clearing up. */
+	if (fd >= 0 && error == EBADF)
+		return fail(message,
+			    "%s: libibverbs cannot open the device, and does not say why; check "
+			    "dmesg and free memory",
+			    adapter->port->name);
 	return adapter_refused(adapter, "open the device", fd < 0 ? errno : error, message);
 }
 
-static struct ibv_device *find_device(struct ibv_device **devices, const struct port *port)
+static struct ibv_device *find_device(struct ibv_device ***devices, const struct port *port)
 {
-	for (; devices && *devices; devices++)
-		if (!strcmp(ibv_get_device_name(*devices), port->device))
-			return *devices;
+	errno = 0;
+	*devices = ibv_get_device_list(NULL);
+	for (struct ibv_device **device = *devices; device && *device; device++)
+		if (!strcmp(ibv_get_device_name(*device), port->device))
+			return *device;
+	exhaustion_note(errno);
+	exhaustion_probe();
 	return NULL;
 }
 
@@ -77,12 +94,12 @@ static void free_devices(struct ibv_device ***devices)
 static int open_context(struct adapter *adapter, struct sniffer_message *message)
 {
 	const struct port *port = adapter->port;
-	DEVICE_LIST devices = ibv_get_device_list(NULL);
-	struct ibv_device *device = find_device(devices, port);
+	DEVICE_LIST devices = NULL;
+	struct ibv_device *device = find_device(&devices, port);
 	int error;
 
 	if (!device)
-		return explain_absence(port, message);
+		return explain_absence(port, devices, message);
 	adapter->context = ibv_open_device(device);
 	if (!adapter->context)
 		return explain_closed(adapter, device->dev_name, errno, message);
@@ -111,9 +128,9 @@ bool adapter_can_sniff(const struct port *port)
 	if (port->virtual_function)
 		return false;
 	if (port->family != FAMILY_MLX4) {
-		DEVICE_LIST devices = ibv_get_device_list(NULL);
+		DEVICE_LIST devices = NULL;
 
-		return find_device(devices, port);
+		return find_device(&devices, port);
 	}
 	can = !open_context(&adapter, &unused) || unused.fault == SNIFFER_DENIED;
 	adapter_close(&adapter);

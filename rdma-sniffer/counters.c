@@ -42,6 +42,9 @@ void counters_read(struct counters *counters, struct sniffer_stats *stats)
 	if (port->infiniband) {
 		tally_file(&counters->discards, port, "port_xmit_discards");
 		tally_file(&counters->errors, port, "port_rcv_errors");
+	} else if (!rdma) {
+		tally_file(&counters->discards, port, "statistics/rx_missed_errors");
+		tally_file(&counters->errors, port, "statistics/rx_fifo_errors");
 	} else if (port->discards && interface_statistic(port->netdev, port->discards, &discards)) {
 		tally(&counters->discards, discards);
 	}
@@ -54,6 +57,7 @@ void counters_read(struct counters *counters, struct sniffer_stats *stats)
 			tally_file(&counters->link_changes, port, "carrier_changes");
 	}
 	stats->port_dropped += counters->discards.total + counters->errors.total;
+	stats->port_uncounted |= !counters->discards.started;
 	stats->port_packets += counters->received.total + counters->sent.total;
 	stats->link_changes += counters->link_changes.total;
 }

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: BSD-3-Clause
 #include "interface.h"
 
+#include <errno.h>
 #include <linux/ethtool.h>
 #include <linux/if_packet.h>
 #include <linux/sockios.h>
@@ -12,6 +13,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "exhaustion.h"
 #include "sysfs.h"
 
 /*
@@ -40,8 +42,10 @@ static bool ask_ethtool(const char *netdev, void *command)
 	const int fd = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
 	bool answered;
 
-	if (fd < 0)
+	if (fd < 0) {
+		exhaustion_note(errno);
 		return false;
+	}
 	snprintf(request.ifr_name, sizeof(request.ifr_name), "%s", netdev);
 	answered = !ioctl(fd, SIOCETHTOOL, &request);
 	close(fd);
@@ -104,8 +108,10 @@ bool interface_statistic(const char *netdev, const char *statistic, uint64_t *va
 	void *room = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	bool found;
 
-	if (room == MAP_FAILED)
+	if (room == MAP_FAILED) {
+		exhaustion_note(errno);
 		return false;
+	}
 	found = find_statistic(netdev, statistic, room, value);
 	munmap(room, size);
 	return found;

@@ -11,6 +11,8 @@ libsniffer_a_SOURCES = \
 	%D%/direction.h \
 	%D%/environment.c \
 	%D%/environment.h \
+	%D%/exhaustion.c \
+	%D%/exhaustion.h \
 	%D%/interface.c \
 	%D%/interface.h \
 	%D%/list.c \

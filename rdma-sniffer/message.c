@@ -1,9 +1,12 @@
 // SPDX-License-Identifier: BSD-3-Clause
 #include "message.h"
 
+#include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
+
+#include "exhaustion.h"
 
 __attribute__((format(printf, 2, 0))) static void append(struct sniffer_message *message,
 							 const char *format, va_list arguments)
@@ -24,6 +27,9 @@ int fail_as(struct sniffer_message *message, enum sniffer_fault fault, const cha
 {
 	va_list arguments;
 
+	/* Not ENOMEM, which is also how a locked-memory limit or an adapter refuses. */
+	if (errno != ENOMEM)
+		exhaustion_note(errno);
 	message->fault = fault;
 	message->text[0] = '\0';
 	va_start(arguments, format);

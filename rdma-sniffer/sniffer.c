@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "environment.h"
+#include "exhaustion.h"
 #include "merge.h"
 #include "message.h"
 
@@ -92,24 +93,25 @@ struct sniffer *sniffer_open(const char *text, const struct sniffer_config *conf
 {
 	struct sniffer *sniffer;
 	struct name name;
+	int result;
 
+	exhaustion_forget();
 	message->text[0] = '\0';
 	if (name_parse(text, &name, message) || environment_check(message))
 		return NULL;
 	sniffer = allocate();
-	if (!sniffer) {
-		fail(message, "cannot allocate memory: %s", strerror(errno));
-		return NULL;
+	result = sniffer ? sources_open(&sniffer->sources, &name, config, message) : -1;
+	if (!sniffer || (!result && open_descriptor(sniffer))) {
+		exhaustion_note(errno);
+		result = fail(
+			message,
+			"cannot prepare to wait for packets: %s; this needs Linux 4.14 or later",
+			strerror(errno));
 	}
-	if (sources_open(&sniffer->sources, &name, config, message))
-		goto close;
-	if (open_descriptor(sniffer)) {
-		fail(message, "cannot create a descriptor: %s; raise ulimit -n", strerror(errno));
-		goto close;
-	}
-	return sniffer;
-close:
-	sniffer_close(sniffer);
+	if (!exhaustion_check(message) && !result)
+		return sniffer;
+	if (sniffer)
+		sniffer_close(sniffer);
 	return NULL;
 }
 

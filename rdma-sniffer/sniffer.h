@@ -184,6 +184,7 @@ int sniffer_fd(const struct sniffer *sniffer);
 struct sniffer_stats {
 	uint64_t dropped;      /* an upper bound; 0 means that the ring lost nothing */
 	uint64_t port_dropped; /* the port's own discards */
+	bool port_uncounted;   /* some port's could not be read */
 	/* These two are counted for a snapshot length of 1 only. */
 	uint64_t port_packets; /* both directions */
 	uint64_t link_changes;

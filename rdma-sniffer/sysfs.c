@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: BSD-3-Clause
 #include "sysfs.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <stdarg.h>
@@ -8,6 +9,8 @@
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
+
+#include "exhaustion.h"
 
 /* Exported since IBVERBS_1.0, but declared only in a header that is not installed. */
 const char *ibv_get_sysfs_path(void);
@@ -37,9 +40,18 @@ static bool first_line(int fd, char *text, size_t size)
 	return length > 0;
 }
 
+static int open_path(const char *path, int flags)
+{
+	const int fd = open(path, flags | O_CLOEXEC);
+
+	if (fd < 0)
+		exhaustion_note(errno);
+	return fd;
+}
+
 static bool read_file(const char *path, char *text, size_t size)
 {
-	const int fd = open(path, O_RDONLY | O_CLOEXEC);
+	const int fd = open_path(path, O_RDONLY);
 	bool found;
 
 	text[0] = '\0';
@@ -59,7 +71,7 @@ bool sysfs_exists(const char *format, ...)
 int sysfs_open(int flags, const char *format, ...)
 {
 	FORMAT_PATH(path);
-	return open(path, flags | O_CLOEXEC);
+	return open_path(path, flags);
 }
 
 bool sysfs_counter(int fd, uint64_t *value)
@@ -114,6 +126,8 @@ struct sysfs_list sysfs_list(const char *format, ...)
 
 	FORMAT_PATH(path);
 	list.count = scandir(path, &list.entries, is_visible, versionsort);
+	if (list.count < 0)
+		exhaustion_note(errno);
 	return list;
 }
 

@@ -169,7 +169,7 @@ struct provenance live_provenance(const struct live *live)
 	const bool known = !pcap_stats(live->pcap, &stats);
 	struct provenance provenance = {
 		.dropped = { stats.ps_drop, known },
-		.port_dropped = { stats.ps_ifdrop, known },
+		.port_dropped = { stats.ps_ifdrop, false },
 		.unfiltered = !live->filtered,
 	};
 
@@ -177,6 +177,7 @@ struct provenance live_provenance(const struct live *live)
 		struct sniffer_stats watched;
 
 		sniffer_stats(live->watch, &watched);
+		provenance.port_dropped.known = known && !watched.port_uncounted;
 		provenance.link_changes = (struct known){ watched.link_changes, true };
 	}
 	snprintf(provenance.ports, sizeof(provenance.ports), "%s", live->name);

@@ -22,6 +22,8 @@ tests_emulator_libemulator_so_SOURCES = \
 	%D%/emulator/tracer.c \
 	%D%/emulator/traffic.c \
 	%D%/emulator/uverbs.c
+# ThreadSanitizer cannot know that the adapter's barriers order its writes, so it is not shown them.
+$(tests_emulator_libemulator_so_OBJECTS): override CFLAGS += -fno-sanitize=thread
 tests_emulator_libemulator_so_LDFLAGS = -shared -pthread -Wl,-soname,libemulator.so
 tests_emulator_libemulator_so_LDADD = -ldl
 
@@ -37,14 +39,16 @@ SCRIPT_TESTS = tests/lab/lab.sh tests/tools/dump.sh tests/tools/print.sh tests/t
 	tests/tools/library.sh tests/tools/tcpdump.sh tests/tools/wireshark.sh
 TESTS = $(SCRIPT_TESTS) tests/unit/unit
 AM_TESTS_ENVIRONMENT = export BUILD='$(abs_builddir)' SOURCE='$(abs_srcdir)' \
-	SONAME='$(SONAME)' SYSTEM_LIBPCAP='$(SYSTEM_LIBPCAP)';
+	SONAME='$(SONAME)' SYSTEM_LIBPCAP='$(SYSTEM_LIBPCAP)' \
+	TSAN_OPTIONS='suppressions=$(abs_srcdir)/tests/emulator/races.supp';
 EXTRA_DIST += $(SCRIPT_TESTS) tests/tools/common.sh tests/tools/against_tshark.py \
 	tests/tools/packets.py tests/tools/reports.py tests/tools/connections.py \
-	tests/captures tests/emulator/README.md
+	tests/captures tests/emulator/README.md tests/emulator/races.supp
 
 check_PROGRAMS += tests/unit/unit
 tests_unit_unit_SOURCES = \
 	%D%/unit/decoding.c \
+	%D%/unit/faults.c \
 	%D%/unit/filter.c \
 	%D%/unit/infiniband.c \
 	%D%/unit/interfaces.c \
@@ -57,12 +61,16 @@ tests_unit_unit_SOURCES = \
 	%D%/unit/reading.c \
 	%D%/unit/samples.c \
 	%D%/unit/samples.h \
+	%D%/unit/starving.c \
+	%D%/unit/starving.h \
 	%D%/unit/support.c \
 	%D%/unit/support.h \
+	%D%/unit/threads.c \
 	%D%/unit/time.c \
 	%D%/unit/veth.c \
 	%D%/unit/waiting.c \
-	%D%/unit/words.c
+	%D%/unit/words.c \
+	%D%/unit/wraps.c
 tests_unit_unit_CPPFLAGS = $(TEST_CPPFLAGS) $(CHECK_CFLAGS)
 tests_unit_unit_LDADD = $(ON_EMULATOR) librdmacap.a libsniffer.a $(VERBS_LIBS) $(RDMACAP_LIBS) $(CHECK_LIBS) -ldl
 tests_unit_unit_LDFLAGS = $(RUN_PATH)

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: BSD-3-Clause
 #include "source/netdev.h"
 
+#include <linux/if_packet.h>
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>
@@ -20,6 +21,8 @@
 #define BLOCK_TIMEOUT_MS 10
 #define DELAY_NS (40 * NS_PER_MS)
 
+/* Far sooner than the kernel's 32-bit count of drops can wrap. */
+#define COUNT_NS (5 * NS_PER_S)
 #define CHELSIO_TRACE_PROTOCOL 0xffff
 #define RXE_FILTER "udp dst port 4791 or (vlan and udp dst port 4791)"
 
@@ -122,6 +125,9 @@ int netdev_open(struct netdev *netdev, const struct netdev_choice *choice,
 	status = pcap_activate(netdev->pcap);
 	if (status >= 0)
 		status = pcap_setnonblock(netdev->pcap, 1, error);
+	/* If libpcap fails to find the link type, it leaves the reason and goes on. */
+	if (!status && pcap_datalink(netdev->pcap) == DLT_NULL)
+		status = PCAP_ERROR;
 	if (!status && pcap_datalink(netdev->pcap) != DLT_EN10MB)
 		return fail(message,
 			    "%s: %s is not an Ethernet interface; capture it without rdma:",
@@ -245,11 +251,27 @@ static void show_packet(u_char *user, const struct pcap_pkthdr *header, const u_
 		pcap_breakloop(netdev->pcap);
 }
 
+/* Not pcap_stats(), whose sum has 32 bits and is for one thread. Each read clears the count. */
+static void count_drops(struct netdev *netdev)
+{
+	/* If the count cannot be had, no loss cannot be claimed. */
+	struct tpacket_stats kernel = { .tp_drops = 1 };
+
+	getsockopt(pcap_fileno(netdev->pcap), SOL_PACKET, PACKET_STATISTICS, &kernel,
+		   &(socklen_t){ sizeof(kernel) });
+	netdev->dropped += kernel.tp_drops;
+}
+
 static void dispatch(struct netdev *netdev, int limit, pcap_handler handler)
 {
+	const uint64_t real = now_ns(CLOCK_REALTIME), now = now_ns(CLOCK_MONOTONIC);
 	int result = 0;
 
-	netdev->booted = now_ns(CLOCK_REALTIME) - now_ns(CLOCK_MONOTONIC);
+	netdev->booted = real - now;
+	if (now >= netdev->count_at) {
+		count_drops(netdev);
+		netdev->count_at = now + COUNT_NS;
+	}
 	if (!netdev->ended)
 		result = pcap_dispatch(netdev->pcap, limit, handler, (u_char *)netdev);
 	netdev->emptied = result < limit && result != PCAP_ERROR_BREAK;
@@ -307,11 +329,8 @@ enum source_state netdev_poll(struct source *source)
 
 void netdev_stats(struct source *source, struct sniffer_stats *stats)
 {
-	struct pcap_stat kernel = { 0 };
-
-	/* If the count cannot be had, no loss cannot be claimed. */
-	stats->dropped += pcap_stats(netdev_of(source)->pcap, &kernel) ? 1 : kernel.ps_drop;
-	stats->port_dropped += kernel.ps_ifdrop;
+	count_drops(netdev_of(source));
+	stats->dropped += netdev_of(source)->dropped;
 }
 
 const struct source_ops netdev_source = {

@@ -21,7 +21,9 @@ struct netdev {
 	uint8_t *free;
 	struct sniffer_packet *packets;
 	uint32_t count;
-	bool emptied; /* the last take found no more */
+	_Atomic uint64_t dropped;
+	uint64_t count_at; /* when the reader next adds to that, on the monotonic clock */
+	bool emptied;	   /* the last take found no more */
 	bool ended;
 };
 

@@ -162,6 +162,7 @@ static void add_stats(struct source *source, struct sniffer_stats *stats)
 
 const struct source_ops rxe_loopback_source = {
 	.size = sizeof(struct rxe),
+	.secondary = true,
 	.open = open_source,
 	.close = close_source,
 	.take = take,

@@ -202,6 +202,7 @@ static void close_source(struct source *source, bool inherited)
 
 const struct source_ops siw_loopback_source = {
 	.size = sizeof(struct siw),
+	.secondary = true,
 	.open = open_source,
 	.close = close_source,
 	.take = netdev_take,

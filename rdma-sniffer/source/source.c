@@ -89,6 +89,7 @@ void source_woken(struct source *source, uint32_t which)
 
 void source_stats(struct source *source, struct sniffer_stats *stats)
 {
-	counters_read(&source->counters, stats);
+	if (!source->ops->secondary)
+		counters_read(&source->counters, stats);
 	source->ops->stats(source, stats);
 }

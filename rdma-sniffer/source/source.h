@@ -48,6 +48,8 @@ struct source_request {
 struct source_ops {
 	size_t size; /* of the structure that begins with a struct source */
 
+	bool secondary; /* another source of the same port reads that port's counters */
+
 	/* After a failure, close() still follows. */
 	int (*open)(struct source *source, const struct source_request *request,
 		    struct sniffer_message *message);

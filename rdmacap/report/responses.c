@@ -64,11 +64,12 @@ static void take_nak(struct flow *flow, uint8_t syndrome, int64_t psn,
 	advance(flow, psn, clock);
 	flow_mark(flow, MARK_NAK, psn, clock);
 	if (syndrome == (SYNDROME_NAK | NAK_SEQUENCE_ERROR)) {
-		const bool unseen = psn > flow->previous || holes_has(&trouble->holes, psn) ||
+		const bool unseen = psn > flow->top || holes_has(&trouble->holes, psn) ||
 				    holes_has(&trouble->skips, psn);
 
 		trouble->lost_before += unseen;
-		trouble->lost_beyond += !unseen && psn >= flow->first_psn;
+		/* Past the last one sent, it answers the pass before, and tells nothing new. */
+		trouble->lost_beyond += !unseen && psn >= flow->first_psn && psn <= flow->previous;
 	} else if ((syndrome & SYNDROME_KIND_MASK) != SYNDROME_RNR) {
 		return;
 	}

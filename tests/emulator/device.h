@@ -194,8 +194,10 @@ struct emu_device {
 	bool down;
 	bool unplugged;
 	bool stop_next;
-	bool patient; /* a packet that finds no buffer is postponed, not dropped */
-	uint64_t postponed;
+	bool has_failed;
+	uint32_t failing; /* the number of a command, or 0 */
+	bool patient;	  /* a packet that finds no buffer is postponed, not dropped */
+	bool postponed;
 	uint64_t carried;
 	bool refused_stamps;
 

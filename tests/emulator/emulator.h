@@ -41,6 +41,8 @@ void emu_stop_queue(struct emu_device *device);
 void emu_set_link(struct emu_device *device, bool up);
 void emu_unplug(struct emu_device *device);
 
+/* The Nth command from now fails with EIO; 0 is none. */
+void emu_fail_command(struct emu_device *device, uint32_t nth);
 /* Another application's packets find no buffer. */
 void emu_foreign_drops(struct emu_device *device, uint32_t count);
 

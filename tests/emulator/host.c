@@ -116,11 +116,13 @@ static void remove_tree(void)
 
 void emu_host_create(void)
 {
-	const char *first = getenv("EMULATOR_PRELOAD"); /* a sanitizer's runtime */
-	Dl_info library;
+	Dl_info library, sanitizer = { .dli_fname = "" };
 
 	REQUIRE(dladdr(root, &library), "cannot find the emulator's own library");
-	setenv("LD_PRELOAD", TEXT("%s %s", first ? first : "", library.dli_fname), 1);
+	/* Its runtime must be first in a stock program too, whose own leaks are not ours. */
+	if (dladdr(dlsym(RTLD_DEFAULT, "__sanitizer_print_stack_trace"), &sanitizer))
+		setenv("LSAN_OPTIONS", "detect_leaks=0", 1);
+	setenv("LD_PRELOAD", TEXT("%s %s", sanitizer.dli_fname, library.dli_fname), 1);
 	umask(022);
 	REQUIRE(mkdtemp(root) && !chmod(root, 0755), "cannot create %s", root);
 	creator = getpid();

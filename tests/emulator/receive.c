@@ -214,7 +214,7 @@ static void deliver(struct context *context, struct object *queue, const uint8_t
 			continue;
 		return;
 	}
-	device->postponed += device->patient;
+	device->postponed = device->patient;
 	device->out_of_buffer += !device->patient;
 	device->census.dropped += !device->patient;
 }

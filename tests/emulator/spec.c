@@ -14,8 +14,8 @@ static const char known_words[] =
 	" driver netdev ports port vf down switchdev no-steering no-null-mr no-striding no-clock"
 	" no-sniffer no-stamps real-time no-counter no-node no-uverbs no-provider locked-node drift"
 	" counting ib lid lmc sm hardware-id protected status status-from not-ready lockdown"
-	" cycles drops refuse fail errno edge passive"
-	" replay burst feed size wait after repeat unplug link stop-queue ";
+	" cycles drops refuse errno edge passive"
+	" replay burst feed patient touch signal size wait after repeat unplug link stop-queue ";
 
 void violation(const char *format, ...)
 {

@@ -2,6 +2,7 @@
 /* What happens on the wire: frames, link changes and failures, called for or scripted in a spec. */
 #include <byteswap.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <signal.h>
 #include <stdio.h>
@@ -17,10 +18,23 @@
 #define MAX_LENGTH 65536U
 #define PACKETS_A_TURN 32 /* then commands get the lock, and events are raised */
 
+/* With the lock held, which a patient sender lets go of while it waits for a buffer. */
+static void carry(struct emu_device *device, const void *frame, uint32_t length)
+{
+	for (receive(device, frame, length); device->postponed; receive(device, frame, length)) {
+		device->postponed = false;
+		device->carried--;
+		raise_events(device);
+		pthread_mutex_unlock(&emu_lock);
+		usleep(POLL_US);
+		pthread_mutex_lock(&emu_lock);
+	}
+}
+
 void emu_send(struct emu_device *device, const void *frame, uint32_t length)
 {
 	pthread_mutex_lock(&emu_lock);
-	receive(device, frame, length);
+	carry(device, frame, length);
 	raise_events(device);
 	pthread_mutex_unlock(&emu_lock);
 }
@@ -77,7 +91,7 @@ void emu_generate(struct emu_device *device, uint64_t count, uint32_t length, bo
 		for (uint32_t i = 0; i < PACKETS_A_TURN && count; i++, count--) {
 			put(frame + psn, device->psn, 3);
 			frame[length - 1] = (uint8_t)device->psn++;
-			receive(device, frame, length);
+			carry(device, frame, length);
 		}
 		raise_events(device);
 		pthread_mutex_unlock(&emu_lock);
@@ -131,6 +145,13 @@ void emu_stop_queue(struct emu_device *device)
 {
 	pthread_mutex_lock(&emu_lock);
 	device->stop_next = true;
+	pthread_mutex_unlock(&emu_lock);
+}
+
+void emu_fail_command(struct emu_device *device, uint32_t nth)
+{
+	pthread_mutex_lock(&emu_lock);
+	device->failing = nth ? device->census.commands + nth : 0;
 	pthread_mutex_unlock(&emu_lock);
 }
 
@@ -194,19 +215,9 @@ static void idle(struct emu_device *device)
 static void feed(struct emu_device *device, uint64_t count, uint32_t length)
 {
 	device->patient = true;
-	while (count) {
-		const uint64_t turn = MAX(MIN(count - 1, PACKETS_A_TURN), 1);
-
-		if (count == 1)
-			dprintf(STDERR_FILENO, "emulator: %ju ns\n",
-				(uintmax_t)now_ns(CLOCK_THREAD_CPUTIME_ID));
-		device->postponed = 0;
-		emu_generate(device, turn, length, false);
-		count -= turn - device->postponed;
-		if (device->postponed)
-			idle(device);
-	}
-	device->patient = false;
+	emu_generate(device, count - 1, length, false);
+	dprintf(STDERR_FILENO, "emulator: %ju ns\n", (uintmax_t)now_ns(CLOCK_THREAD_CPUTIME_ID));
+	emu_generate(device, 1, length, false);
 }
 
 struct script {
@@ -231,6 +242,12 @@ static uint32_t perform(struct script *script, uint32_t index)
 		emu_generate(device, number, script->length, false);
 	else if (!strcmp(word->key, "feed"))
 		feed(device, number, script->length);
+	else if (!strcmp(word->key, "patient"))
+		device->patient = true;
+	else if (!strcmp(word->key, "touch"))
+		close(creat(word->value, 0644));
+	else if (!strcmp(word->key, "signal"))
+		kill(getpid(), (int)number);
 	else if (!strcmp(word->key, "unplug"))
 		emu_unplug(device);
 	else if (!strcmp(word->key, "link"))

@@ -94,7 +94,7 @@ static int dealloc_pd(struct call *call)
 	struct object *pd = object_get(call->context, in->pd_handle, PD);
 
 	/* A command that was made to fail may have left a user behind. */
-	if (pd->users && device_word(call->device, "fail"))
+	if (pd->users && call->device->has_failed)
 		return EBUSY;
 	object_remove(call->context, pd);
 	return 0;
@@ -499,7 +499,8 @@ static bool is_refused(struct emu_device *device, const struct command *command)
 {
 	const char *refused = device_word(device, "refuse");
 
-	return ++device->census.commands == device_number(device, "fail", 0) ||
+	device->has_failed |= ++device->census.commands == device->failing;
+	return device->census.commands == device->failing ||
 	       (refused && !strcmp(refused, command->name));
 }
 

@@ -16,6 +16,11 @@ chmod 755 "$tools"
 cp "$(PATH=$PATH:/usr/sbin command -v tcpdump)" "$(command -v dumpcap)" "$tools"
 PATH=$tools:$build/bin:$PATH
 
+# A sanitizer's finding fails the test, even in a program that is meant to fail, or has no stderr.
+export ASAN_OPTIONS=log_path=$tools/findings/log UBSAN_OPTIONS=log_path=$tools/findings/log
+TSAN_OPTIONS+=:log_path=$tools/findings/log
+mkdir -m 777 "$tools/findings"
+
 # on SPEC... -- COMMAND...: runs a stock program on our library and emulated adapters.
 on() {
 	LD_LIBRARY_PATH=$build/lib timeout 60 "$build/tests/emulator/emulate" "$@"
@@ -81,13 +86,14 @@ run_tests() {
 			"$name"
 		) >"$tools/log" 2>&1
 		status=$?
-		if [ "$status" = 0 ]; then
+		if [ "$status" = 0 ] && ! grep -rhm 60 . "$tools/findings"; then
 			passed=$((passed + 1))
 		else
 			failed=$((failed + 1))
 			echo "FAILED: $name"
 			tail -n 30 "$tools/log" "$tools/$name"/err 2>/dev/null
 		fi
+		rm -f "$tools"/findings/*
 	done
 	echo "$passed passed, $failed failed"
 	[ "$failed" = 0 ] && [ "$passed" != 0 ]

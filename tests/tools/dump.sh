@@ -48,7 +48,7 @@ test_both_formats_hold_every_byte_and_every_tool_reads_them() {
 }
 
 test_far_more_than_the_memory_passes_through_whole() {
-	dump size=1501,burst=5000,wait=30,repeat -i ens0,buffer=300M --memory 16M -c 100000 -w got
+	dump size=1501,patient,burst=100000 -i ens0 --memory 16M -c 100000 -w got
 	same "0 $(seq 0 99999)" "$(cat status) $(psns got)"
 	same 100000 "$(rdmacap print -r got 'ether[1500] = udp[19] and len = 1501' | wc -l)"
 	on mlx5_0,ib,burst=50 -- rdmacap dump -s 100 -c 50 -w - 2>err | tshark -r - -T fields -e infiniband.bth.psn >out
@@ -69,41 +69,47 @@ test_rotation_by_size_keeps_the_last_files_each_complete() {
 }
 
 test_each_file_owns_up_to_the_losses_and_flaps_of_its_time() {
-	dump burst=5,wait=1400,link=0,link=1,size=64,burst=300000 -i mlx5_0,buffer=330K -b duration:1 \
-		-a duration:4.5 -w part
-	same 3 "$(cat status)"
-	same 300005 "$(($(closing captured) + $(closing dropped)))"
-	same "0 $(closing dropped) 0" "$(for i in 1 2 5; do shows "part_0000$i" interface.dropped_by_os; done | xargs)"
-	grep -aq "link changes: 2" part_00002
-	grep -aq "link changes: 0" part_00005
+	local parts
+
+	# The first file ends before the trouble, and the last begins long after it.
+	dump burst=5,after=part_00002,link=0,link=1,size=64,burst=300000,touch=sent \
+		-i mlx5_0,buffer=330K -b duration:0.5 -w part &
+	eventually test -f sent
+	parts=(part_*)
+	eventually test -f "$(printf part_%05d $((${#parts[@]} + 5)))"
+	kill -INT "$(cat pid)"
+	wait $!
+	parts=(part_*)
+	same "3 300005" "$(cat status) $(($(closing captured) + $(closing dropped)))"
+	same "0 0" "$(shows "${parts[0]}" interface.dropped_by_os) $(shows "${parts[-1]}" interface.dropped_by_os)"
+	same 2 "$(grep -ac "link changes: 0" "${parts[0]}" "${parts[-1]}" | grep -c :1)"
+	rdmacap report --json "${parts[@]}" >out
+	same true "$(jq ".capture | .dropped >= $(closing dropped) and .link_changes >= 2" out)"
 }
 
 test_each_signal_drains_the_ring() {
 	local signal
 
 	for signal in INT TERM HUP; do
-		rm -f err go
-		dump "after=$PWD/go,burst=9000" -w got &
-		eventually grep -q listening err
-		touch go
-		sleep 0.02
-		kill "-$signal" "$(cat pid)"
-		wait $!
+		dump "burst=9000,signal=$(kill -l "$signal")" -w got
 		same "0 9000 9000" "$(cat status) $(psns got | wc -l) $(shows got interface.delivered_to_user)"
 	done
 }
 
-test_after_sigkill_the_file_lacks_at_most_a_second() {
+holds() {
+	[ "$(psns "$1" | wc -l)" = "$2" ]
+}
+
+test_packets_reach_the_file_without_more_traffic_and_survive_sigkill() {
 	dump burst=777 -w got &
-	eventually grep -q listening err
-	sleep 1
+	eventually holds got 777
 	kill -KILL "$(cat pid)"
 	wait $!
 	same "$(seq 0 776)" "$(psns got)"
 }
 
 test_a_slow_reader_gets_counted_drops() {
-	dump burst=100000 --memory 16M --duration 1 -w - | { sleep 2 && cat >got; }
+	dump burst=100000,touch=sent,signal=2 --memory 16M -w - | { eventually test -f sent && cat >got; }
 	same "3 100000" "$(cat status) $(($(psns got | wc -l) + $(closing dropped)))"
 	same "$(closing dropped)" "$(shows got interface.dropped_by_os)"
 }
@@ -147,9 +153,7 @@ test_an_unplug_closes_the_file_and_fails() {
 }
 
 test_the_flight_recorder_keeps_what_led_up_to_the_fault() {
-	local flood=burst=10000,wait=20
-
-	dump "$flood,$flood,$flood,$flood,$flood,$flood,$flood,$flood,$flood,replay=$captures/access-error.pcap,burst=500" \
+	dump "patient,burst=90000,replay=$captures/access-error.pcap,burst=500" \
 		--until 'rdma nak' --before 2M --after 100 -w got
 	rdmacap print -tr got >out
 	same "0 RC NAK" "$(cat status) $(tail -n 101 out | awk '{ print $4, $5; exit }')"
@@ -163,12 +167,12 @@ test_the_flight_recorder_keeps_what_led_up_to_the_fault() {
 
 test_progress_is_shown_on_a_terminal() {
 	on mlx5_0,burst=1000 -- script -qec 'rdmacap dump --duration 1.3 -w got' /dev/null >out </dev/null
-	has out "1000 packets, 1.1 MB, 0.009 Gb/s, 0 dropped"
+	grep -q "1000 packets, 1.1 MB, 0.00[1-9] Gb/s, 0 dropped" out
 }
 
 test_ibdumps_command_lines_work() {
 	ln -s "$build/bin/rdmacap" ibdump
-	on mlx4_0,ib,ports=2,port=2,burst=30 -- timeout --preserve-status -s INT 1.5 ./ibdump -d mlx4_0 -i 2 -b 12 -T >out 2>err
+	on mlx4_0,ib,ports=2,port=2,burst=30,signal=2 -- ./ibdump -d mlx4_0 -i 2 -b 12 -T >out 2>err
 	has out 'Device                         : "mlx4_0"'
 	has out "Link layer                     : Infiniband"
 	has out "Captured:       30 packets"

@@ -53,7 +53,7 @@ test_any_packets_give_a_consistent_report() {
 test_a_port_its_rotated_parts_and_a_filter() {
 	local file=$captures/lossy-read.pcap counts='[.flows[] | .requests, .resent, .bytes]'
 
-	on "mlx5_0,replay=$file" -- rdmacap report -i mlx5_0 --duration 0.5 --json >live 2>err
+	on "mlx5_0,replay=$file" -- rdmacap report -i mlx5_0 --duration 2 --json >live 2>err
 	same "[[38,8,122880],0]" "$(jq -c "[$counts, .capture.dropped]" live)"
 	on "mlx5_0,replay=$file" -- rdmacap dump -c 179 -b filesize:30 -w part 2>err
 	report 0 --json part_* rdma op read
@@ -82,7 +82,7 @@ test_any_layer_can_violate_the_isolation() {
 
 # unproven SPEC-WORDS REASON [DUMP-ARGUMENT...]
 unproven() {
-	on "mlx5_0,$1" -- rdmacap dump --duration 0.4 -w got "${@:3}" 2>err || true
+	on "mlx5_0,$1,signal=2" -- rdmacap dump -w got "${@:3}" 2>err || true
 	report 3 --forbid 10.0.0.1,10.0.0.3 got
 	has out "$2"
 }
@@ -92,7 +92,7 @@ test_the_isolation_holds_only_on_a_whole_capture() {
 	on mlx5_0,replay=apart -- rdmacap dump -c 3 -w got 2>err
 	report 0 --forbid 10.0.0.1,10.0.0.3 got
 	has out "Isolation held: no packet went between any two of the 2 hosts on rdma:mlx5_0 in the"
-	on mlx5_0,replay=apart -- rdmacap report -i mlx5_0 --duration 0.3 --forbid 10.0.0.1,10.0.0.3 >out 2>err
+	on mlx5_0,replay=apart,signal=2 -- rdmacap report -i mlx5_0 --forbid 10.0.0.1,10.0.0.3 >out 2>err
 	report 3 --forbid 10.0.0.1,10.0.0.3,10.0.0.4 got
 	has out "No packet from 10.0.0.4 was seen"
 	report 3 --forbid 10.0.0.1,10.0.0.3 got ip
@@ -100,6 +100,7 @@ test_the_isolation_holds_only_on_a_whole_capture() {
 	has out "does not state all of its drops"
 	unproven replay=apart "is filtered" ip
 	unproven replay=apart,link=0,link=1 "went down or up 2 times"
+	unproven replay=apart,netdev= "does not state all of its drops"
 	unproven replay=gap "Gaps of 1 PSN"
 	unproven replay=apart "could not all be read" -s 30
 	unproven replay=apart,size=64,burst=300000 "The capture dropped" -i mlx5_0,buffer=330K

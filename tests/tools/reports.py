@@ -104,6 +104,8 @@ def imperfect_captures():
     # The NAK takes effect after PSN 2 has left again, so that one goes twice in a row.
     flow, = of([frame(10, 1), frame(10, 2), frame(10, 3), ack(2, syndrome=0x60), frame(10, 2), frame(10, 2), frame(10, 3), ack(3)])["flows"]
     same((6, 3), (flow["requests"], flow["resent"]))
+    flow, = of([frame(10, psn) for psn in (1, 2, 3, 4)] + [ack(2, syndrome=0x60), frame(10, 2), ack(3, syndrome=0x60)])["flows"]
+    same((0, 1), (flow["losses"]["requests_before"], flow["losses"]["requests_beyond"]))
     flow, = of([frame(10, 1), frame(10, 3), ack(2, syndrome=0x60), frame(10, 3), ack(1), ack(2, syndrome=0x60)])["flows"]
     same(2, flow["seq_naks"])
     got = of([frame(10, 1), frame(10, 3), frame(10, 2), frame(10, 4), ack(4), ack(5), frame(10, 5)])

@@ -58,9 +58,10 @@ test_the_doctor_sees_a_sniffer_in_use_and_one_left_armed() {
 		until grep -q listening err; do sleep 0.05; done
 		rdmacap doctor >busy
 		keeper=$(grep -las "SYSFS_PATH=$SYSFS_PATH" $(pgrep -f 'pcap-rdma-keeper infiniband' | sed 's|.*|/proc/&/environ|') | cut -d/ -f3)
+		kill -STOP $!
 		kill -KILL $keeper $!
-		wait
-		sleep 0.2
+		wait -f $! || true
+		while [ -e "/proc/$keeper/fd/0" ]; do sleep 0.05; done
 		rdmacap doctor >left
 		rdmacap disarm mlx5_0
 		rdmacap doctor >clean
@@ -101,8 +102,10 @@ test_an_installed_tree_can_be_moved_and_runs_other_programs() {
 	same 3 "$(wc -l <out)"
 	bare "mlx5_0,replay=$file" -- "$program" run ngrep -q -d rdma:mlx5_0 -n 1 'MPA ID Req' tcp >out 2>err
 	has out "MPA ID Req Frame"
-	bare "mlx5_0,replay=$file" -- timeout 2 "$program" run tcpflow -o flows -i rdma:mlx5_0 2>err || true
-	grep -rqa "MPA ID Req Frame" flows
+	bare "mlx5_0,replay=$file,after=seen,signal=9" -- "$program" run tcpflow -o flows -i rdma:mlx5_0 2>err &
+	eventually grep -rqa "MPA ID Req Frame" flows
+	touch seen
+	wait $! || true
 	same 1100 "$(bare mlx5_0,burst=1 -- "$program" run /usr/bin/python3 -c \
 		'import pcapy; print(pcapy.open_live("rdma:mlx5_0", 99, 0, 5000).next()[0].getlen())')"
 }

@@ -48,14 +48,12 @@ test_rotation_and_compression_lose_nothing() {
 }
 
 test_an_interrupt_reports_what_was_dropped() {
-	on "mlx5_0,after=$PWD/go,burst=200000" -- \
+	on mlx5_0,burst=200000,patient,size=60,burst=1 -- \
 		sh -c 'echo $$ >pid; exec tcpdump -U -i rdma:mlx5_0,buffer=1M -w got.pcap' 2>err &
-	eventually grep -q listening err
-	touch go
-	sleep 1
+	eventually sh -c 'rdmacap print -r got.pcap len = 60 | grep -q psn'
 	kill -INT "$(cat pid)"
 	wait $!
-	same 200000 "$(awk '/captured|dropped by kernel/ { sum += $1 } END { print sum }' err)"
+	same 200001 "$(awk '/captured|dropped by kernel/ { sum += $1 } END { print sum }' err)"
 	! grep -q '^0 packets dropped by kernel' err || fail "the burst was too slow to overflow"
 }
 

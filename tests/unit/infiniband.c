@@ -5,24 +5,17 @@
 #include "support.h"
 #include "wire/headers.h"
 
-static const struct setup ports[] = {
-	{ "mlx5_0,passive,ib", "rdma:mlx5_0" },
-	{ "mlx5_0,passive,ib", "rdma:mlx5_0,ring=verbs" },
-	{ "mlx4_0,passive,ib", "rdma:mlx4_0" },
-};
+#define FIRST ((int)ARRAY_SIZE(setups))
 
-#define ERF_PSN (16 + EMU_INFINIBAND_PSN_OFFSET)
-
-TEST_EACH(erf_has_the_time_and_the_true_length_without_a_copy, ports)
+TEST_EACH(erf_has_the_time_and_the_true_length_without_a_copy, infiniband_setups)
 {
-	struct capture capture = prepare(ports[row].spec, ports[row].name);
+	struct capture capture = prepare_setup(FIRST + row, ",passive", "");
 	const struct erf_header *erf = NULL;
 	int *links;
 
 	pcap_set_snaplen(capture.pcap, 100);
 	pcap_set_tstamp_precision(capture.pcap, PCAP_TSTAMP_PRECISION_NANO);
 	activate(&capture);
-	capture.psn_offset = ERF_PSN;
 	ck_assert_int_eq(pcap_list_datalinks(capture.pcap, &links), 3);
 	ck_assert_mem_eq(links, ((int[]){ DLT_ERF, DLT_INFINIBAND, DLT_LINUX_SLL2 }),
 			 3 * sizeof(int));
@@ -45,12 +38,11 @@ TEST_EACH(erf_has_the_time_and_the_true_length_without_a_copy, ports)
 	pcap_close(capture.pcap);
 }
 
-TEST_EACH(the_loss_counter_is_on_the_packet_after_the_gap, ports)
+TEST_EACH(the_loss_counter_is_on_the_packet_after_the_gap, infiniband_setups)
 {
-	struct capture capture = prepare(ports[row].spec, ports[row].name);
+	struct capture capture = prepare_setup(FIRST + row, ",passive", "");
 
 	activate(&capture);
-	capture.psn_offset = ERF_PSN;
 	for (int round = 0; round < 3; round++) {
 		emu_generate(capture.device, 17000, 100, false);
 		dispatch(&capture, 1000);
@@ -85,9 +77,9 @@ static void send_ipoib(const struct capture *capture, uint8_t source, uint8_t op
 	emu_send(capture->device, packet, 54 + deth);
 }
 
-TEST_EACH(the_cooked_view_has_just_the_ip_packets, ports)
+TEST_EACH(the_cooked_view_has_just_the_ip_packets, infiniband_setups)
 {
-	struct capture capture = start(ports[row].spec, ports[row].name);
+	struct capture capture = start_setup(FIRST + row, ",passive", "");
 	struct pcap_pkthdr *header;
 	const u_char *data;
 

@@ -3,7 +3,6 @@
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -59,6 +58,7 @@ TEST(a_read_that_is_broken_off_loses_no_packet_of_an_interface)
 	for (uint32_t psn = 0; psn < 5; psn++)
 		inject(far, psn, 200, 0x88b5);
 	usleep(60000);
+	ck_assert(is_readable(&capture, 5000));
 	for (int i = 0; i < 3; i++) {
 		ck_assert_int_eq(pcap_dispatch(capture.pcap, -1, break_off, (u_char *)capture.pcap),
 				 1);
@@ -68,6 +68,8 @@ TEST(a_read_that_is_broken_off_loses_no_packet_of_an_interface)
 	ck_assert_int_eq(pcap_next_ex(capture.pcap, &header, &data), 1);
 	ck_assert_uint_eq(data[199], 3);
 	ck_assert_int_eq(pcap_dispatch(capture.pcap, -1, break_off, (u_char *)capture.pcap), 1);
+	pcap_close(capture.pcap);
+	pcap_close(far);
 }
 
 TEST(an_interface_is_captured_filtered_and_held_promiscuous)
@@ -97,6 +99,10 @@ TEST(an_interface_counts_its_drops)
 	pcap_t *far = far_end();
 	struct capture capture = start(NULL, "rdma:near,buffer=1M");
 
+	emu_write("class/net/near/statistics/rx_missed_errors", "40");
+	stats_of(&capture);
+	emu_write("class/net/near/statistics/rx_missed_errors", "47");
+	ck_assert_uint_eq(stats_of(&capture).ps_ifdrop, 7);
 	for (uint32_t psn = 0; psn < 2000; psn++)
 		inject(far, psn, 4000, 0x88b5);
 	ck_assert_uint_gt(stats_of(&capture).ps_drop, 1000);
@@ -104,6 +110,37 @@ TEST(an_interface_counts_its_drops)
 	pcap_close(capture.pcap);
 	shell("ip link set dev near down");
 	assert_refused("rdma:near", PCAP_ERROR, "run ip link set near up");
+	pcap_close(far);
+}
+
+/* The kernel goes on filling the ring of a stopped reader, and interrupts its wait. */
+TEST(a_reader_that_is_stopped_gets_or_counts_every_packet)
+{
+	pcap_t *far = far_end();
+	const pid_t reader = fork();
+	int status;
+
+	if (!reader) {
+		struct capture capture = start(NULL, "rdma:near,buffer=1M");
+
+		pcap_setnonblock(capture.pcap, 0, (char[PCAP_ERRBUF_SIZE]){ 0 });
+		raise(SIGSTOP);
+		while (capture.count + stats_of(&capture).ps_drop < 3000)
+			quick_assert(dispatch(&capture, -1) > 0, "the read ended with nothing");
+		_exit(capture.count + stats_of(&capture).ps_drop != 3000 || capture.count > 2000);
+	}
+	for (uint32_t psn = 0; psn < 3000; psn++) {
+		if (psn % 1000 == 0)
+			ck_assert(waitpid(reader, &status, WUNTRACED) > 0 && WIFSTOPPED(status));
+		inject(far, psn, 4000, 0x88b5);
+		if (psn % 1000 == 999)
+			kill(reader, SIGCONT);
+		if (psn == 999 || psn == 1999) {
+			usleep(100000);
+			kill(reader, SIGSTOP);
+		}
+	}
+	ck_assert(waitpid(reader, &status, 0) > 0 && !status);
 	pcap_close(far);
 }
 
@@ -199,7 +236,7 @@ TEST(chelsios_two_ports_show_each_trace_once_and_survive_sigkill)
 	pcap_t *far = far_end();
 
 	emu_add("cxgb4_0,driver=cxgb4,netdev=near,ports=2");
-	prctl(PR_SET_CHILD_SUBREAPER, 1);
+	adopt_keepers();
 	if (!fork()) {
 		struct capture capture = prepare(NULL, "rdma:cxgb4_0+cxgb4_0:2");
 

@@ -20,18 +20,6 @@ static bool is_clean(const struct emu_firmware *firmware)
 	       !firmware->semaphore;
 }
 
-/* Keepers are orphans, so this process sees them end only if it adopts them. */
-static void adopt_keepers(void)
-{
-	ck_assert_int_eq(prctl(PR_SET_CHILD_SUBREAPER, 1), 0);
-}
-
-static void await_all(void)
-{
-	while (wait(NULL) > 0)
-		;
-}
-
 static pid_t adopted_keeper(void)
 {
 	FILE *children = fopen("/proc/thread-self/children", "re");
@@ -220,7 +208,6 @@ TEST_RUNS(a_stopped_keeper_ends_the_capture_with_an_error, 2)
 
 	adopt_keepers();
 	capture = start("mlx5_0,passive,ib", NAME);
-	capture.psn_offset = 16 + EMU_INFINIBAND_PSN_OFFSET;
 	keeper = adopted_keeper();
 	ck_assert_int_eq(getsid(keeper), keeper);
 	emu_generate(capture.device, 5, 100, false);

@@ -151,19 +151,14 @@ TEST_EACH(a_stopped_queue_is_restarted, setups)
 
 TEST(a_queue_that_cannot_be_restarted_ends_the_capture)
 {
-	struct capture probe = start("mlx5_0,passive", "rdma:mlx5_0");
-	struct capture capture;
-	char spec[64];
+	struct capture capture = start("mlx5_0,passive", "rdma:mlx5_0");
 
-	snprintf(spec, sizeof(spec), "mlx5_1,passive,fail=%u",
-		 emu_census(probe.device).commands + 1);
-	capture = start(spec, "rdma:mlx5_1");
+	emu_fail_command(capture.device, 1);
 	emu_stop_queue(capture.device);
 	emu_generate(capture.device, 1, 100, false);
 	ck_assert_int_eq(dispatch(&capture, -1), PCAP_ERROR);
 	assert_contains(pcap_geterr(capture.pcap), "cannot be restarted");
 	pcap_close(capture.pcap);
-	pcap_close(probe.pcap);
 }
 
 TEST_EACH(an_unplug_ends_the_capture_after_its_packets, setups)

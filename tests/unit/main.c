@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: BSD-3-Clause
 /* Each file is a Check test case: CK_RUN_CASE=loss runs loss.c alone. */
+#include <sanitizer/lsan_interface.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -26,6 +27,13 @@ void add_test(const TTest *test, int runs)
 		suite_add_tcase(suite, tests);
 	}
 	tcase_add_loop_test(tests, test, 0, runs);
+}
+
+/* A provider frees nothing that the kernel refuses to destroy. The emulator counts those objects.
+ */
+__attribute__((visibility("default"))) const char *__lsan_default_suppressions(void)
+{
+	return "leak:libmlx5.so\nleak:libmlx4-";
 }
 
 int main(void)

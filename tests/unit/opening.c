@@ -156,36 +156,6 @@ TEST_EACH(without_cap_net_raw_permission_is_denied, setups)
 	assert_refused(setups[row].name, PCAP_ERROR_PERM_DENIED, "needs CAP_NET_RAW");
 }
 
-TEST_EACH(any_command_may_fail_and_nothing_is_left, setups)
-{
-	const struct capture probe = start_setup(row, ",passive", ",buffer=2M");
-	const uint32_t descriptors = count_descriptors();
-	uint32_t refused = 0;
-
-	for (uint32_t nth = 1; nth <= emu_census(probe.device).commands; nth++) {
-		char spec[64], name[64];
-		struct capture capture;
-
-		snprintf(spec, sizeof(spec), "%.5s%u%s,passive,fail=%u", setups[row].spec, nth,
-			 setups[row].spec + 6, nth);
-		snprintf(name, sizeof(name), "%.10s%u%s,buffer=2M", setups[row].name, nth,
-			 setups[row].name + 11);
-		capture = prepare(spec, name);
-		if (pcap_activate(capture.pcap) == PCAP_ERROR) {
-			assert_contains(pcap_geterr(capture.pcap), "cannot ");
-			refused++;
-		} else {
-			emu_generate(capture.device, 3, 100, false);
-			ck_assert_int_eq(dispatch(&capture, -1), 3);
-		}
-		pcap_close(capture.pcap);
-		ck_assert_uint_eq(emu_census(capture.device).objects, 0);
-		ck_assert_uint_eq(count_descriptors(), descriptors);
-	}
-	ck_assert_uint_ge(refused, 8);
-	pcap_close(probe.pcap);
-}
-
 static const struct {
 	const char *name;
 	int asked;

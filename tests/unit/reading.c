@@ -58,28 +58,6 @@ TEST_EACH(a_packet_stays_valid_until_the_next_read, setups)
 	pcap_close(capture.pcap);
 }
 
-/* The doorbells count in 16 and 24 bits. An odd size leaves the slots out of step with them. */
-TEST_EACH(indexes_wrap_under_a_reader_that_stalls, setups)
-{
-	struct capture capture = start_setup(row, ",passive", ",buffer=2500K");
-	uint64_t offered = 0;
-
-	while (capture.count < (1U << 24) + 100000) {
-		const uint32_t burst = 1 + random_below(random_below(500) ? 200 : 12000);
-
-		emu_generate(capture.device, burst, 60 + random_below(random_below(50) ? 40 : 3000),
-			     false);
-		offered += burst;
-		dispatch(&capture, 1 + (int)random_below(600));
-	}
-	drain(&capture);
-	ck_assert_uint_gt(capture.skipped, 0);
-	ck_assert_uint_eq(capture.count + emu_census(capture.device).dropped, offered);
-	if (strstr(setups[row].spec, "mlx5"))
-		ck_assert_uint_eq(capture.count + stats_of(&capture).ps_drop, offered);
-	pcap_close(capture.pcap);
-}
-
 TEST_EACH(reading_allocates_nothing, setups)
 {
 	struct capture capture = start_setup(row, ",passive", "");

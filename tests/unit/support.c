@@ -9,8 +9,10 @@
 #include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 const struct setup setups[] = {
@@ -20,6 +22,20 @@ const struct setup setups[] = {
 	{ "mlx4_0", "rdma:mlx4_0" },
 	{ "mlx4_0,no-stamps", "rdma:mlx4_0" },
 };
+
+const struct setup infiniband_setups[] = {
+	{ "mlx5_0,ib", "rdma:mlx5_0" },
+	{ "mlx5_0,ib", "rdma:mlx5_0,ring=verbs" },
+	{ "mlx4_0,ib", "rdma:mlx4_0" },
+};
+
+const struct setup *setup_at(int row)
+{
+	const size_t index = (size_t)row;
+
+	return index < ARRAY_SIZE(setups) ? &setups[index]
+					  : &infiniband_setups[index - ARRAY_SIZE(setups)];
+}
 
 struct capture prepare(const char *spec, const char *name)
 {
@@ -35,8 +51,8 @@ struct capture prepare_setup(int row, const char *words, const char *options)
 {
 	char spec[256], name[256];
 
-	snprintf(spec, sizeof(spec), "%s%s", setups[row].spec, words);
-	snprintf(name, sizeof(name), "%s%s", setups[row].name, options);
+	snprintf(spec, sizeof(spec), "%s%s", setup_at(row)->spec, words);
+	snprintf(name, sizeof(name), "%s%s", setup_at(row)->name, options);
 	return prepare(spec, name);
 }
 
@@ -46,6 +62,7 @@ void activate(struct capture *capture)
 
 	ck_assert_msg(!pcap_activate(capture->pcap), "%s", pcap_geterr(capture->pcap));
 	ck_assert_int_eq(pcap_setnonblock(capture->pcap, 1, error), 0);
+	capture->psn_offset = pcap_datalink(capture->pcap) == DLT_ERF ? ERF_PSN : 0;
 }
 
 struct capture start(const char *spec, const char *name)
@@ -153,9 +170,23 @@ void limit_locked_memory(uint64_t bytes)
 	ck_assert_int_eq(setrlimit(RLIMIT_MEMLOCK, &(struct rlimit){ bytes, bytes }), 0);
 }
 
+void adopt_keepers(void)
+{
+	ck_assert_int_eq(prctl(PR_SET_CHILD_SUBREAPER, 1), 0);
+}
+
+void await_all(void)
+{
+	while (wait(NULL) > 0)
+		;
+}
+
 void shell(const char *commands)
 {
-	ck_assert_msg(!system(commands), "%s", commands); /* NOLINT(cert-env33-c) */
+	char line[1024];
+
+	snprintf(line, sizeof(line), "unset LD_PRELOAD; %s", commands);
+	ck_assert_msg(!system(line), "%s", commands); /* NOLINT(cert-env33-c) */
 }
 
 void in_new_network(const char *commands)

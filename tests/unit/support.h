@@ -37,7 +37,13 @@ void add_test(const TTest *test, int runs);
 extern const struct setup {
 	const char *spec;
 	const char *name;
-} setups[5];
+} setups[5], infiniband_setups[3];
+
+/* A row past the end of `setups` is one of InfiniBand's. */
+#define ALL_SETUPS (ARRAY_SIZE(setups) + ARRAY_SIZE(infiniband_setups))
+const struct setup *setup_at(int row);
+
+#define ERF_PSN (16 + EMU_INFINIBAND_PSN_OFFSET)
 
 struct capture {
 	struct emu_device *device;
@@ -75,6 +81,10 @@ bool is_readable(const struct capture *capture, int timeout_ms);
 uint32_t count_descriptors(void);
 void drop_capability(int capability);
 void limit_locked_memory(uint64_t bytes);
+
+/* Keepers are orphans, so this process sees them end only if it adopts them. */
+void adopt_keepers(void);
+void await_all(void);
 
 /* In a network namespace of its own, runs shell commands and expects them to succeed. */
 void in_new_network(const char *commands);
