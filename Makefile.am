@@ -62,4 +62,4 @@ lib/check-libpcap: build-aux/check-libpcap.in libpcap/core.a
 		$< >$@ && chmod +x $@
 
 distclean-local:
-	rm -rf libpcap libpcap.log lab deb fuzz
+	rm -rf libpcap libpcap.log lab deb fuzz address thread

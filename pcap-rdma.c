@@ -5,6 +5,7 @@
 #include "pcap-rdma.h"
 
 #include <limits.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -21,8 +22,8 @@ struct pcap_rdma {
 	struct sniffer_batch *batch;
 	struct filter *filter; /* NULL if every packet passes */
 	uint32_t snaplen;
-	uint32_t delivered;
-	uint64_t second; /* the last packet's, in nanoseconds and in seconds */
+	_Atomic uint32_t delivered; /* another thread may ask for statistics */
+	uint64_t second;	    /* the last packet's, in nanoseconds and in seconds */
 	time_t seconds;
 	bool nano;
 	bool nonblock;
@@ -62,7 +63,9 @@ take(struct pcap_rdma *rdma, const struct sniffer_packet *packet, struct pcap_pk
 	header->ts.tv_usec = rdma->nano ? fraction : fraction / (uint32_t)NS_PER_US;
 	header->caplen = caplen;
 	header->len = packet->len;
-	rdma->delivered++;
+	atomic_store_explicit(&rdma->delivered,
+			      atomic_load_explicit(&rdma->delivered, memory_order_relaxed) + 1,
+			      memory_order_relaxed);
 	return packet;
 }
 

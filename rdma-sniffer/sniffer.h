@@ -68,6 +68,9 @@ struct sniffer_facts {
 int sniffer_survey(const char *text, void (*visit)(const struct sniffer_facts *facts, void *user),
 		   void *user, struct sniffer_message *message);
 
+/* "/sys", unless libibverbs has been given another. */
+const char *sniffer_sysfs_root(void);
+
 /* Whether a device name is for this engine. Never loads a verbs provider or opens a device. */
 bool sniffer_claims(const char *name);
 

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <pthread.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -14,6 +15,22 @@
 
 /* Exported since IBVERBS_1.0, but declared only in a header that is not installed. */
 const char *ibv_get_sysfs_path(void);
+
+static const char *root;
+
+static void find_root(void)
+{
+	root = ibv_get_sysfs_path();
+}
+
+/* The first call of libibverbs' function is not safe for threads. */
+const char *sniffer_sysfs_root(void)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+	pthread_once(&once, find_root);
+	return root;
+}
 
 /* Declares `path` and fills it from the enclosing function's `format` and arguments. */
 #define FORMAT_PATH(path)                                                                          \
@@ -26,7 +43,7 @@ const char *ibv_get_sysfs_path(void);
 __attribute__((format(printf, 2, 0))) static void format_path(char *path, const char *format,
 							      va_list arguments)
 {
-	const int used = snprintf(path, PATH_MAX / 2, "%.1000s/", ibv_get_sysfs_path());
+	const int used = snprintf(path, PATH_MAX / 2, "%.1000s/", sniffer_sysfs_root());
 
 	vsnprintf(path + used, PATH_MAX / 2, format, arguments);
 }

@@ -22,8 +22,8 @@ tests_emulator_libemulator_so_SOURCES = \
 	%D%/emulator/tracer.c \
 	%D%/emulator/traffic.c \
 	%D%/emulator/uverbs.c
-# ThreadSanitizer cannot know that the adapter's barriers order its writes, so it is not shown them.
-$(tests_emulator_libemulator_so_OBJECTS): override CFLAGS += -fno-sanitize=thread
+# It stands for the hardware: it runs before a sanitizer is ready, and its writes are DMA.
+$(tests_emulator_libemulator_so_OBJECTS): override CFLAGS += -fno-sanitize=all
 tests_emulator_libemulator_so_LDFLAGS = -shared -pthread -Wl,-soname,libemulator.so
 tests_emulator_libemulator_so_LDADD = -ldl
 
@@ -37,7 +37,7 @@ tests_tools_opener_LDFLAGS = $(RUN_PATH)
 SCRIPT_TESTS = tests/lab/lab.sh tests/tools/dump.sh tests/tools/print.sh tests/tools/report.sh \
 	tests/tools/setup.sh tests/tools/package.sh \
 	tests/tools/library.sh tests/tools/tcpdump.sh tests/tools/wireshark.sh
-TESTS = $(SCRIPT_TESTS) tests/unit/unit
+TESTS = tests/unit/unit $(SCRIPT_TESTS)
 AM_TESTS_ENVIRONMENT = export BUILD='$(abs_builddir)' SOURCE='$(abs_srcdir)' \
 	SONAME='$(SONAME)' SYSTEM_LIBPCAP='$(SYSTEM_LIBPCAP)' \
 	TSAN_OPTIONS='suppressions=$(abs_srcdir)/tests/emulator/races.supp';

@@ -18,8 +18,7 @@ static bool has_text(const char *path, const char *text)
 
 static bool sysfs_has(const char *path, const char *text)
 {
-	g_autofree char *whole = g_build_filename(
-		g_getenv("SYSFS_PATH") ? g_getenv("SYSFS_PATH") : "/sys", path, NULL);
+	g_autofree char *whole = g_build_filename(sniffer_sysfs_root(), path, NULL);
 
 	return has_text(whole, text);
 }

@@ -71,20 +71,21 @@ bool host_read(char *line, size_t size, const char *format, ...)
 	const char *tree = getenv("SYSFS_PATH");
 	struct text path;
 	va_list arguments;
-	FILE *file;
-	bool found;
+	ssize_t length;
+	int fd;
 
 	va_start(arguments, format);
 	vsnprintf(path.s, sizeof(path.s), format, arguments);
 	va_end(arguments);
-	file = tree ? fopen(TEXT("%s/%s", tree, path.s), "re") : NULL;
-	if (!file)
+	/* Not fopen(), since a signal handler may ask for statistics. */
+	fd = tree ? openat(AT_FDCWD, TEXT("%s/%s", tree, path.s), O_RDONLY | O_CLOEXEC) : -1;
+	if (fd < 0)
 		return false;
-	found = fgets(line, (int)size, file);
-	if (found)
-		line[strcspn(line, "\n")] = '\0';
-	fclose(file);
-	return found;
+	length = read(fd, line, size - 1);
+	line[MAX(length, 0)] = '\0';
+	line[strcspn(line, "\n")] = '\0';
+	close(fd);
+	return length > 0;
 }
 
 int host_open(const char *name, const char *suffix)

@@ -105,6 +105,14 @@ __attribute__((constructor)) static void survive_forks(void)
 	pthread_atfork(lock, unlock, unlock);
 }
 
+/* A preloaded sanitizer starts at the first allocation. Inside libp11-kit's, it would deadlock. */
+__attribute__((constructor)) static void start_any_sanitizer(void)
+{
+	void *volatile first = malloc(1);
+
+	free(first);
+}
+
 /* Without netlink, libibverbs reads sysfs. */
 PUBLIC int socket(int domain, int type, int protocol)
 {

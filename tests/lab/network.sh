@@ -13,10 +13,6 @@ ip rule del pref 0
 ip rule add pref 1 iif lo from 10.0.0.1 to 10.0.0.2 lookup 10
 ip rule add pref 2 iif lo from 10.0.0.2 to 10.0.0.1 lookup 11
 
-# A stock program that loads a sanitized library needs the runtime first, and has leaks of its own.
-with_library=(env "LD_LIBRARY_PATH=$BUILD/lib" LSAN_OPTIONS=detect_leaks=0
-	"LD_PRELOAD=$(ldd "$BUILD/bin/rdmacap" | awk '/libasan/ { print $3 }')")
-
 switch() {
 	ip netns exec switch "$@"
 }
@@ -66,7 +62,7 @@ counter() {
 
 # begin NAME COMMAND...: starts a capture in the background, and waits until it is listening.
 begin() {
-	"${with_library[@]}" "${@:2}" 2>"$1.err" &
+	with-library "${@:2}" 2>"$1.err" &
 	capturers+=($!)
 	eventually grep -qE 'listening on|^File:' "$1.err"
 }

@@ -162,7 +162,7 @@ test_siw_finds_a_connection_older_than_the_capture() {
 	lay_out siw switched
 	ping_rdma 10.0.0.1 10.0.0.1 -C 100000000 &
 	eventually sh -c 'rdma res show cm_id | grep -q CONNECT'
-	timeout 30 "${with_library[@]}" tcpdump -i rdma:siw0 -c 50 -w got.pcap tcp 2>err
+	timeout 30 with-library tcpdump -i rdma:siw0 -c 50 -w got.pcap tcp 2>err
 	pkill rping
 	same 50 "$(count got tcp port 7174)"
 }

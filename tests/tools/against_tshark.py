@@ -47,8 +47,7 @@ TRANSPORTS = {0: "RC", 1: "UC", 3: "UD", 5: "XRC"}
 
 
 def run(*command):
-    environment = dict(os.environ, LD_LIBRARY_PATH=BUILD + "/lib")
-    return subprocess.run(command, check=True, capture_output=True, text=True, env=environment).stdout.splitlines()
+    return subprocess.run(command, check=True, capture_output=True, text=True).stdout.splitlines()
 
 
 def number(text):
@@ -171,7 +170,7 @@ def check(path):
     check_scapy(path, lines)
     for word, wanted in WORDS.items():
         expected = [str(i + 1) for i, packet in enumerate(packets) if wanted(packet)]
-        run("tcpdump", "-r", path, "-w", "selected.pcap", word)
+        run("with-library", "tcpdump", "-r", path, "-w", "selected.pcap", word)
         frames = [frame for frame, _ in RawPcapReader(path)]
         assert [frame for frame, _ in RawPcapReader("selected.pcap")] == [frames[int(i) - 1] for i in expected], (path, word)
         matched[word] += len(expected)

@@ -21,6 +21,14 @@ export ASAN_OPTIONS=log_path=$tools/findings/log UBSAN_OPTIONS=log_path=$tools/f
 TSAN_OPTIONS+=:log_path=$tools/findings/log
 mkdir -m 777 "$tools/findings"
 
+# with-library COMMAND...: a sanitized one needs its runtime first. The program's leaks are its own.
+cat >"$tools/with-library" <<EOF
+#!/bin/sh
+export LD_LIBRARY_PATH='$build/lib' LSAN_OPTIONS=detect_leaks=0
+LD_PRELOAD='$(ldd "$build/bin/rdmacap" | awk '/libasan/ { print $3 }')' exec "\$@"
+EOF
+chmod +x "$tools/with-library"
+
 # on SPEC... -- COMMAND...: runs a stock program on our library and emulated adapters.
 on() {
 	LD_LIBRARY_PATH=$build/lib timeout 60 "$build/tests/emulator/emulate" "$@"

@@ -51,7 +51,7 @@ test_far_more_than_the_memory_passes_through_whole() {
 	dump size=1501,patient,burst=100000 -i ens0 --memory 16M -c 100000 -w got
 	same "0 $(seq 0 99999)" "$(cat status) $(psns got)"
 	same 100000 "$(rdmacap print -r got 'ether[1500] = udp[19] and len = 1501' | wc -l)"
-	on mlx5_0,ib,burst=50 -- rdmacap dump -s 100 -c 50 -w - 2>err | tshark -r - -T fields -e infiniband.bth.psn >out
+	on mlx4_0,ib,burst=50 -- rdmacap dump -s 100 -c 50 -w - 2>err | tshark -r - -T fields -e infiniband.bth.psn >out
 	same "$(seq 0 49)" "$(cat out)"
 }
 

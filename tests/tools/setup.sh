@@ -60,8 +60,7 @@ test_the_doctor_sees_a_sniffer_in_use_and_one_left_armed() {
 		keeper=$(grep -las "SYSFS_PATH=$SYSFS_PATH" $(pgrep -f 'pcap-rdma-keeper infiniband' | sed 's|.*|/proc/&/environ|') | cut -d/ -f3)
 		kill -STOP $!
 		kill -KILL $keeper $!
-		wait -f $! || true
-		while [ -e "/proc/$keeper/fd/0" ]; do sleep 0.05; done
+		while [ -e "/proc/$keeper/fd/0" ] || [ -e "/proc/$!/fd/0" ]; do sleep 0.05; done
 		rdmacap doctor >left
 		rdmacap disarm mlx5_0
 		rdmacap doctor >clean
