@@ -92,7 +92,8 @@ static void decode_test(const struct decoder *decoder, struct step *step, uint32
 	const uint32_t k = insn->k;
 
 	if (BPF_CLASS(insn->code) != BPF_JMP || BPF_OP(insn->code) == BPF_JA ||
-	    BPF_SRC(insn->code) == BPF_X) {
+	    BPF_SRC(insn->code) == BPF_X ||
+	    (step->operation >= OP_HEADER_SIZE && step->operation <= OP_SET_X)) {
 		step->yes = &decoder->steps[pc];
 		return;
 	}
@@ -116,11 +117,34 @@ static bool is_field(const struct decoder *decoder, const struct bpf_insn *insn)
 	       (end <= TAG_OFFSET && BPF_MODE(insn->code) != BPF_IND);
 }
 
+/* Takes the instruction at *pc, and its constant, if it has this code. */
+static bool fuse(const struct decoder *decoder, uint32_t *pc, uint16_t code, uint32_t *k)
+{
+	if (decoder->program[*pc].code != code)
+		return false;
+	*k = decoder->program[*pc].k;
+	*pc = landing(decoder, *pc + 1);
+	return true;
+}
+
+/* After `vlan`, libpcap works out where the IP header ends in five instructions. */
+static uint32_t decode_offset(const struct decoder *decoder, struct step *step, uint32_t start)
+{
+	uint32_t pc = start, unused;
+
+	fuse(decoder, &pc, BPF_ALU | BPF_LSH | BPF_K, &step->shift);
+	fuse(decoder, &pc, BPF_ALU | BPF_ADD, &step->addend);
+	if (step->shift >= 32 || !fuse(decoder, &pc, BPF_MISC | BPF_TAX, &unused))
+		return start;
+	step->operation = OP_OFFSET;
+	return pc;
+}
+
 static void decode_field(const struct decoder *decoder, struct step *step, uint32_t pc)
 {
 	const struct bpf_insn *insn = &decoder->program[pc];
 	const uint32_t size = load_size(insn->code);
-	uint32_t next = landing(decoder, pc + 1);
+	uint32_t next = landing(decoder, pc + 1), mask;
 
 	step->k = insn->k + size + (insn->k >= TAG_OFFSET ? decoder->shift : 0);
 	step->mask = UINT32_MAX >> (32 - 8 * size);
@@ -129,11 +153,12 @@ static void decode_field(const struct decoder *decoder, struct step *step, uint3
 							    : OP_FIELD;
 	if (insn->code == LOAD_TAG)
 		*step = (struct step){ OP_FIELD, .k = TAG_OFFSET + TAG_SIZE, .mask = UINT16_MAX };
-	if (step->operation != OP_HEADER_SIZE &&
-	    decoder->program[next].code == (BPF_ALU | BPF_AND | BPF_K)) {
-		step->mask &= decoder->program[next].k;
-		next = landing(decoder, next + 1);
-	}
+	if (step->operation == OP_HEADER_SIZE)
+		*step = (struct step){ OP_HEADER_SIZE, step->k, .mask = 0xf, .shift = 2 };
+	else if (fuse(decoder, &next, BPF_ALU | BPF_AND | BPF_K, &mask))
+		step->mask &= mask;
+	if (step->operation == OP_FIELD)
+		next = decode_offset(decoder, step, next);
 	decode_test(decoder, step, next);
 }
 

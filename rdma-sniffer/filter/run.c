@@ -9,11 +9,15 @@
 /* A conditional move would make each step wait for the load of the one before. */
 #define KEEP_BRANCH() __asm__ volatile("")
 
+struct registers {
+	uint32_t a;
+	uint32_t x;
+};
+
 struct machine {
 	const struct sniffer_packet *packet;
 	uint32_t shift; /* TAG_SIZE if the program must not see the frame's tag */
-	uint32_t a;
-	uint32_t x;
+	struct registers r;
 	uint32_t memory[BPF_MEMWORDS];
 };
 
@@ -50,7 +54,7 @@ static bool load_bytes(const struct machine *machine, uint64_t offset, uint32_t 
 
 static bool load(struct machine *machine, const struct step *step)
 {
-	uint32_t *target = BPF_CLASS(step->code) == BPF_LD ? &machine->a : &machine->x;
+	uint32_t *target = BPF_CLASS(step->code) == BPF_LD ? &machine->r.a : &machine->r.x;
 
 	switch (BPF_MODE(step->code)) {
 	case BPF_IMM:
@@ -68,7 +72,7 @@ static bool load(struct machine *machine, const struct step *step)
 		*target = (*target & 0xf) * 4;
 		return true;
 	case BPF_IND:
-		return load_bytes(machine, (uint64_t)step->k + machine->x, load_size(step->code),
+		return load_bytes(machine, (uint64_t)step->k + machine->r.x, load_size(step->code),
 				  target);
 	default:
 		return load_bytes(machine, step->k, load_size(step->code), target);
@@ -78,25 +82,25 @@ static bool load(struct machine *machine, const struct step *step)
 /* Returns false if the instruction rejects the packet. */
 static bool execute(struct machine *machine, const struct step *step)
 {
-	const uint32_t operand = BPF_SRC(step->code) == BPF_X ? machine->x : step->k;
+	const uint32_t operand = BPF_SRC(step->code) == BPF_X ? machine->r.x : step->k;
 
 	switch (BPF_CLASS(step->code)) {
 	case BPF_ST:
-		machine->memory[step->k] = machine->a;
+		machine->memory[step->k] = machine->r.a;
 		return true;
 	case BPF_STX:
-		machine->memory[step->k] = machine->x;
+		machine->memory[step->k] = machine->r.x;
 		return true;
 	case BPF_ALU:
 		if (divides(step->code) && !operand)
 			return false;
-		machine->a = calculate(step->code, machine->a, operand);
+		machine->r.a = calculate(step->code, machine->r.a, operand);
 		return true;
 	case BPF_MISC:
 		if (step->code == (BPF_MISC | BPF_TAX))
-			machine->x = machine->a;
+			machine->r.x = machine->r.a;
 		else
-			machine->a = machine->x;
+			machine->r.a = machine->r.x;
 		return true;
 	default:
 		return load(machine, step);
@@ -117,65 +121,79 @@ static const struct step *after_test(const struct step *step, uint32_t a)
 	return step->yes;
 }
 
-/* Runs steps up to the next that is not OP_OTHER. Returns NULL if the program has returned A. */
-static __attribute__((noinline)) const struct step *run_others(struct machine *machine,
-							       const struct step *step)
+/* Runs the fused steps, up to one that is OP_RETURN or OP_OTHER. NULL is a load past the end. */
+static inline __attribute__((always_inline)) const struct step *
+run_fused(const struct step *step, const struct sniffer_packet *packet, struct registers *r)
 {
-	while (step->operation == OP_OTHER) {
-		if (BPF_CLASS(step->code) == BPF_RET)
-			return NULL;
-		if (BPF_CLASS(step->code) == BPF_JMP) {
-			step = compare(step->code, machine->a, machine->x) ? step->yes : step->no;
-		} else if (execute(machine, step)) {
-			step = after_test(step, machine->a);
+	const uint8_t *const data = packet->data;
+	const uint32_t caplen = packet->caplen;
+
+	for (;;) {
+		const enum operation operation = step->operation;
+
+		if (likely(operation == OP_FIELD)) {
+			if (unlikely(step->k > caplen))
+				return NULL;
+			r->a = word_ending_at(data, step->k) & step->mask;
+			step = after_test(step, r->a);
+		} else if (operation == OP_FIELD_X) {
+			if (unlikely((uint64_t)step->k + r->x > caplen))
+				return NULL;
+			r->a = word_ending_at(data, (uint64_t)step->k + r->x) & step->mask;
+			step = after_test(step, r->a);
+		} else if (operation >= OP_RETURN) {
+			return step;
+		} else if (operation <= OP_LENGTH) {
+			r->a = operation == OP_LENGTH ? packet->len - step->k : r->a;
+			step = after_test(step, r->a);
+		} else if (operation == OP_SET_X) {
+			r->x = step->k;
+			step = step->yes;
 		} else {
-			machine->a = 0;
-			return NULL;
+			if (unlikely(step->k > caplen))
+				return NULL;
+			r->x = ((word_ending_at(data, step->k) & step->mask) << step->shift) +
+			       step->addend;
+			r->a = operation == OP_OFFSET ? r->x : r->a;
+			step = step->yes;
 		}
 	}
-	return step;
+}
+
+/* Few programs get here, so the others need no scratch words. */
+static __attribute__((noinline)) uint32_t finish(const struct step *step,
+						 const struct sniffer_packet *packet,
+						 struct registers registers, uint32_t shift)
+{
+	struct machine machine = { packet, shift, .r = registers };
+
+	while (step && step->operation == OP_OTHER) {
+		if (BPF_CLASS(step->code) == BPF_RET)
+			return verdict(machine.r.a, shift);
+		if (BPF_CLASS(step->code) == BPF_JMP)
+			step = compare(step->code, machine.r.a, machine.r.x) ? step->yes : step->no;
+		else if (execute(&machine, step))
+			step = after_test(step, machine.r.a);
+		else
+			return 0;
+		step = run_fused(step, packet, &machine.r);
+	}
+	return step ? verdict(step->k, shift) : 0;
 }
 
 uint32_t filter_run(const struct filter *filter, const struct sniffer_packet *packet)
 {
-	const uint8_t *const data = packet->data;
-	const uint32_t caplen = packet->caplen;
 	const struct step *step = filter->untagged;
-	struct machine machine = { .packet = packet };
-	uint32_t a = 0, x = 0;
+	struct registers registers = { 0 };
+	uint32_t shift = 0;
 
 	if (filter->tagged && is_tagged(packet)) {
 		step = filter->tagged;
-		machine.shift = TAG_SIZE;
+		shift = TAG_SIZE;
 		KEEP_BRANCH();
 	}
-	for (;;) {
-		const enum operation operation = step->operation;
-
-		if (operation == OP_FIELD && likely(step->k <= caplen)) {
-			a = word_ending_at(data, step->k) & step->mask;
-		} else if (operation == OP_FIELD_X && likely((uint64_t)step->k + x <= caplen)) {
-			a = word_ending_at(data, (uint64_t)step->k + x) & step->mask;
-		} else if (operation == OP_RETURN) {
-			return verdict(step->k, machine.shift);
-		} else if (operation == OP_HEADER_SIZE && likely(step->k <= caplen)) {
-			x = (data[step->k - 1] & 0xfU) * 4;
-		} else if (operation == OP_LENGTH) {
-			a = packet->len - step->k;
-		} else if (operation == OP_SET_X) {
-			x = step->k;
-		} else if (unlikely(operation == OP_OTHER)) {
-			machine.a = a;
-			machine.x = x;
-			step = run_others(&machine, step);
-			a = machine.a;
-			x = machine.x;
-			if (!step)
-				return verdict(a, machine.shift);
-			continue;
-		} else if (unlikely(operation != OP_NONE)) {
-			return 0; /* a load past the end */
-		}
-		step = after_test(step, a);
-	}
+	step = run_fused(step, packet, &registers);
+	if (likely(step && step->operation == OP_RETURN))
+		return verdict(step->k, shift);
+	return finish(step, packet, registers, shift);
 }

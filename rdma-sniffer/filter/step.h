@@ -10,12 +10,14 @@
 #define TAG_OFFSET 12U /* after the two addresses */
 #define TAG_SIZE 4U
 
+/* The evaluator relies on their order. Those that set X have no test. */
 enum operation {
 	OP_NONE,
+	OP_LENGTH,	/* A = the length on the wire, less k */
 	OP_FIELD,	/* A = the 32 bits that end at k, masked */
 	OP_FIELD_X,	/* the same, at X + k */
-	OP_HEADER_SIZE, /* X = 4 * the low half of the byte that ends at k */
-	OP_LENGTH,	/* A = the length on the wire, less k */
+	OP_HEADER_SIZE, /* X = such a field, shifted left, plus the addend */
+	OP_OFFSET,	/* the same, and A = X */
 	OP_SET_X,	/* X = k */
 	OP_RETURN,	/* k */
 	OP_OTHER,	/* the instruction, as it stands */
@@ -25,6 +27,8 @@ struct step {
 	enum operation operation;
 	uint32_t k;
 	uint32_t mask;
+	uint32_t shift;
+	uint32_t addend;
 	/* The test is (A & bits) - low <= span, which covers each comparison with a constant. */
 	uint32_t bits;
 	uint32_t low;

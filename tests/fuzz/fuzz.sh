@@ -24,7 +24,8 @@ seed() {
 	case $name in
 	names)
 		for text in mlx5_0 rdma:mlx4_0:2+eth3/1,promisc,decap 'RDMA:any, buffer = 64 MiB,ring=striding'; do
-			printf %s "$text" >$((count++))
+			count=$((count + 1))
+			printf %s "$text" >"$count"
 		done
 		;;
 	words)
@@ -32,8 +33,9 @@ seed() {
 			'rdma src lid 4 || rdma sl 1 or rdma ecn' 'host (a or rdma) or rdma psn 1000' \
 			'udp[8] + len > 9 and !rdma pkey 65535 and (rdma rnr or rdma cnp)'; do
 			for link in 0 1 3 5 7; do
+				count=$((count + 1))
 				{ printf '%s%s\0' "$link" "$text" && dd if="$SOURCE/tests/captures/rc-mixed.pcap" \
-					bs=1 skip=40 count=100 status=none; } >$((count++))
+					bs=1 skip=40 count=100 status=none; } >"$count"
 			done
 		done
 		;;

@@ -61,6 +61,14 @@ static struct bpf_program random_program(struct bpf_insn *insns)
 	insns[1] = (struct bpf_insn)BPF_STMT(BPF_ST, 1);
 	for (uint32_t pc = 2; pc < length - 1; pc++)
 		insns[pc] = random_instruction(length - 1 - pc);
+	/* Chance would seldom give the run that is fused into one step. */
+	if (length > 8 && !random_below(3))
+		memcpy(insns + 2,
+		       (struct bpf_insn[]){ BPF_STMT(BPF_LD | BPF_B | BPF_ABS, random_below(40)),
+					    BPF_STMT(BPF_ALU | BPF_LSH, random_below(4)),
+					    BPF_STMT(BPF_ALU | BPF_ADD, random_constant()),
+					    BPF_STMT(BPF_MISC | BPF_TAX, 0) },
+		       4 * sizeof(*insns));
 	insns[length - 1] = (struct bpf_insn)BPF_STMT(BPF_RET | BPF_A, 0);
 	return (struct bpf_program){ length, insns };
 }
