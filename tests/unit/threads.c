@@ -102,7 +102,7 @@ TEST_RUNS(a_process_that_is_stopped_and_continued_reads_on, 3)
 		prepare_setup(row, ",size=100,patient,burst=2000,wait=2,repeat", ",buffer=2M");
 	const pid_t reader = fork();
 	uint32_t stops = 0;
-	int status;
+	int status = -1;
 
 	if (!reader) {
 		read_to_the_end(&capture);
