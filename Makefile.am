@@ -2,7 +2,8 @@
 WARNINGS = -Wall -Wextra -Wconversion -Wshadow -Wformat=2 -Wstrict-prototypes \
 	-Wmissing-prototypes -Wundef -Wvla -Wwrite-strings -Wno-format-truncation $(WERROR)
 AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/rdma-sniffer -isystem libpcap $(VERBS_CFLAGS)
-AM_CFLAGS = -std=gnu11 -fPIC -fvisibility=hidden $(WARNINGS)
+# A vector load of fields that were just stored one by one waits for those stores to finish.
+AM_CFLAGS = -std=gnu11 -fno-tree-slp-vectorize -fPIC -fvisibility=hidden $(WARNINGS)
 DEFS = -DVERSION=\"$(VERSION)\"
 ARFLAGS = cr
 

@@ -61,6 +61,7 @@ libsniffer_a_SOURCES = \
 	%D%/ring/ring.h \
 	%D%/ring/striding.c \
 	%D%/ring/verbs.c \
+	%D%/source/chelsio.c \
 	%D%/source/hardware.c \
 	%D%/source/hardware.h \
 	%D%/source/netdev.c \

@@ -216,16 +216,10 @@ static int choose_port(const struct port *port, void *user)
 	return 0;
 }
 
-int plan_make(const struct name *name, struct plan *plan, struct sniffer_message *message)
+static int add_any(struct plan *plan, struct sniffer_message *message)
 {
 	struct census census = { .plan = plan, .message = message };
 
-	plan->count = 0;
-	for (uint32_t i = 0; i < name->port_count; i++)
-		if (add_named(plan, &name->ports[i], name->ring == RING_NETDEV, message))
-			return -1;
-	if (name->port_count)
-		return 0;
 	port_each(count_port, &census);
 	port_each(choose_port, &census);
 	if (plan->count)
@@ -233,4 +227,28 @@ int plan_make(const struct name *name, struct plan *plan, struct sniffer_message
 	fail_as(message, SNIFFER_NO_DEVICE,
 		"no active RDMA port can be captured; open one by name to learn why");
 	return offer_ports(message);
+}
+
+static int use_interfaces(struct plan *plan, struct sniffer_message *message)
+{
+	for (struct port *port = plan->ports; port < plan->ports + plan->count; port++) {
+		if (!interface_exists(port->netdev))
+			return fail(message,
+				    "%s has no interface in this network namespace; leave "
+				    "ring=netdev out",
+				    port->name);
+		*port = port_of_interface(port->netdev);
+	}
+	return 0;
+}
+
+int plan_make(const struct name *name, struct plan *plan, struct sniffer_message *message)
+{
+	plan->count = 0;
+	for (uint32_t i = 0; i < name->port_count; i++)
+		if (add_named(plan, &name->ports[i], name->ring == RING_NETDEV, message))
+			return -1;
+	if (!name->port_count && add_any(plan, message))
+		return -1;
+	return name->ring == RING_NETDEV ? use_interfaces(plan, message) : 0;
 }

@@ -169,10 +169,7 @@ int sniffer_survey(const char *text, void (*visit)(const struct sniffer_facts *f
 					     : explain_none(message);
 	if (name_parse(text, &name, message) || plan_make(&name, &plan, message))
 		return -1;
-	for (struct port *port = plan.ports; port < plan.ports + plan.count; port++) {
-		if (name.ring == RING_NETDEV && interface_exists(port->netdev))
-			*port = port_of_interface(port->netdev);
+	for (const struct port *port = plan.ports; port < plan.ports + plan.count; port++)
 		describe(port, &surveyor);
-	}
 	return 0;
 }

@@ -11,6 +11,7 @@
 #define unlikely(condition) __builtin_expect(!!(condition), 0)
 #define PRINTF_LIKE(position) __attribute__((format(printf, position, (position) + 1)))
 
+#define CACHE_LINE 64U
 #define KIB UINT64_C(1024)
 #define MIB (1024 * KIB)
 #define NS_PER_US UINT64_C(1000)

@@ -139,6 +139,8 @@ struct input *input_from_files(char *const *paths, size_t count, const char *fil
 /* At the start, this builds the heap from its last file back. Later only its top is unread. */
 static enum read_result next_from_files(struct input *input, struct record *record)
 {
+	const struct record *first;
+
 	while (input->unread) {
 		struct file *file = input->heap[input->unread - 1];
 		const enum read_result result = reader_next(&file->reader, &file->record);
@@ -154,7 +156,12 @@ static enum read_result next_from_files(struct input *input, struct record *reco
 	}
 	if (!input->heap_count)
 		return input->failed ? READ_FAILED : READ_END;
-	*record = input->heap[0]->record;
+	/* Field by field: one wide copy would wait for the reader's narrow stores. */
+	first = &input->heap[0]->record;
+	*record =
+		(struct record){ { first->bytes.data, first->bytes.captured, first->bytes.length },
+				 first->time,
+				 first->link };
 	input->unread = 1;
 	return READ_PACKET;
 }

@@ -54,6 +54,8 @@ librdmacap_a_SOURCES = \
 	%D%/report/json.c \
 	%D%/report/latency.c \
 	%D%/report/latency.h \
+	%D%/report/notes.c \
+	%D%/report/notes.h \
 	%D%/report/output.h \
 	%D%/report/pairing.c \
 	%D%/report/pairing.h \
@@ -69,6 +71,8 @@ librdmacap_a_SOURCES = \
 	%D%/report/text.c \
 	%D%/report/verdict.c \
 	%D%/report/verdict.h \
+	%D%/report/words.c \
+	%D%/report/words.h \
 	%D%/setup/doctor.c \
 	%D%/setup/doctor.h \
 	%D%/setup/host.c \

@@ -6,8 +6,7 @@
 #include <errno.h>
 
 #include "ring/ring.h"
-
-#define CACHE_LINE 64U
+#include "util.h"
 
 /* The largest frame that any of the adapters carries. A longer one is lost, not truncated. */
 #define MAX_FRAME 10240U

@@ -8,10 +8,8 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "interface.h"
 #include "netlink.h"
 #include "refusal.h"
-#include "wire/packet.h"
 
 #define DEFAULT_BYTES (64 * MIB)
 #define MIN_BYTES MIB
@@ -23,7 +21,6 @@
 
 /* Far sooner than the kernel's 32-bit count of drops can wrap. */
 #define COUNT_NS (5 * NS_PER_S)
-#define CHELSIO_TRACE_PROTOCOL 0xffff
 #define RXE_FILTER "udp dst port 4791 or (vlan and udp dst port 4791)"
 
 /* <linux/filter.h> clashes with <pcap/bpf.h>. */
@@ -107,6 +104,12 @@ int netdev_open(struct netdev *netdev, const struct netdev_choice *choice,
 	char error[PCAP_ERRBUF_SIZE];
 	int status;
 
+	if (request->name->ring != RING_DEFAULT && request->name->ring != RING_NETDEV)
+		return fail(message, "%s can have only the netdev ring; leave ring= out",
+			    source->port.name);
+	if (config->clock > SNIFFER_CLOCK_HOST && !source->ops->secondary)
+		message_warn(message, "%s has no clock that can be read, so times are the host's",
+			     source->port.name);
 	if (bytes < MIN_BYTES || bytes > INT32_MAX)
 		return fail(message, "%s: the netdev ring takes from buffer=1M to buffer=2047M",
 			    source->port.name);
@@ -164,39 +167,11 @@ static int open_software(struct netdev *netdev, const struct source_request *req
 			   request, message);
 }
 
-/* Every port's traces arrive on the first port's interface. */
-static int open_chelsio(struct netdev *netdev, const struct source_request *request,
-			struct sniffer_message *message)
-{
-	struct source *source = &netdev->source;
-	struct port first;
-
-	if (!port_describe(source->port.device, 1, &first) || !interface_exists(first.netdev))
-		return fail(message,
-			    "%s has no interface in this network namespace; capture on the host",
-			    source->port.name);
-	if (netdev_open(netdev,
-			&(struct netdev_choice){ first.netdev, .protocol = CHELSIO_TRACE_PROTOCOL },
-			request, message))
-		return -1;
-	/* The kernel would filter these on a protocol that is not the frame's. */
-	netdev->fixed_filter = true;
-	return keeper_start(&source->keeper, KEEPER_CHELSIO, &source->port, NULL, message);
-}
-
 static int open_source(struct source *source, const struct source_request *request,
 		       struct sniffer_message *message)
 {
 	const struct port *port = &source->port;
 
-	if (request->name->ring != RING_DEFAULT && request->name->ring != RING_NETDEV)
-		return fail(message, "%s can have only the netdev ring; leave ring= out",
-			    port->name);
-	if (request->config->clock > SNIFFER_CLOCK_HOST)
-		message_warn(message, "%s has no clock that can be read, so times are the host's",
-			     port->name);
-	if (port->family == FAMILY_CHELSIO)
-		return open_chelsio(netdev_of(source), request, message);
 	if (port->family != FAMILY_INTERFACE)
 		return open_software(netdev_of(source), request, message);
 	return netdev_open(netdev_of(source),
@@ -281,19 +256,6 @@ static void dispatch(struct netdev *netdev, int limit, pcap_handler handler)
 		     netdev->source.port.name, pcap_geterr(netdev->pcap));
 }
 
-/* A tracer cuts a long frame and the driver drops its length, but the IP header still has it. */
-static void mend_lengths(struct sniffer_packet *packets, uint32_t count)
-{
-	for (struct sniffer_packet *packet = packets; packet < packets + count; packet++) {
-		struct wire_packet decoded;
-
-		wire_decode(DLT_EN10MB, (struct span){ packet->data, packet->caplen, packet->len },
-			    &decoded);
-		if (packet->len == CHELSIO_SNAPLEN && !decoded.mirror)
-			packet->len = MAX(packet->len, decoded.network_end);
-	}
-}
-
 uint32_t netdev_take(struct source *source, struct sniffer_packet *packets)
 {
 	struct netdev *netdev = netdev_of(source);
@@ -302,15 +264,11 @@ uint32_t netdev_take(struct source *source, struct sniffer_packet *packets)
 	netdev->count = 0;
 	netdev->free = netdev->copies;
 	dispatch(netdev, SNIFFER_BATCH, copy_packet);
-	if (source->port.family == FAMILY_CHELSIO)
-		mend_lengths(packets, netdev->count);
 	return netdev->count;
 }
 
 static bool visit(struct source *source, struct sniffer_visitor *visitor)
 {
-	if (source->port.family == FAMILY_CHELSIO)
-		return false;
 	netdev_of(source)->visitor = visitor;
 	dispatch(netdev_of(source), (int)MIN(visitor->limit, INT32_MAX), show_packet);
 	return !source_has_failed(source);

@@ -4,7 +4,6 @@
 
 #include <string.h>
 
-#include "interface.h"
 #include "plan.h"
 #include "refusal.h"
 
@@ -55,28 +54,17 @@ static int add_port(const struct opening *opening, const struct port *port,
 		return add(opening, &silent_source, port, message);
 	if (port_has_sniffer(port))
 		return add(opening, &hardware_source, port, message);
+	if (port->family == FAMILY_CHELSIO)
+		return add(opening,
+			   is_covered(opening->plan, port) ? &silent_source : &chelsio_source, port,
+			   message);
 	if (!is_covered(opening->plan, port) && add(opening, &netdev_source, port, message))
 		return -1;
-	if (port->family == FAMILY_CHELSIO && is_covered(opening->plan, port))
-		return add(opening, &silent_source, port, message);
 	if (port->family == FAMILY_SIW && strcmp(port->netdev, "lo") != 0)
 		return add(opening, &siw_loopback_source, port, message);
 	if (port->family == FAMILY_RXE && add(opening, &rxe_loopback_source, port, &reason))
 		message_warn(message, "%s will miss what it sends to its own address: %s",
 			     port->name, reason.text);
-	return 0;
-}
-
-static int use_interfaces(struct plan *plan, struct sniffer_message *message)
-{
-	for (struct port *port = plan->ports; port < plan->ports + plan->count; port++) {
-		if (!interface_exists(port->netdev))
-			return fail(message,
-				    "%s has no interface in this network namespace; leave "
-				    "ring=netdev out",
-				    port->name);
-		*port = port_of_interface(port->netdev);
-	}
 	return 0;
 }
 
@@ -90,8 +78,7 @@ int sources_open(struct sources *sources, const struct name *name,
 				   { name, &common, MAX(config->snaplen, MIN_KEPT) } };
 	struct sniffer_message reason;
 
-	if (plan_make(name, &plan, message) ||
-	    (name->ring == RING_NETDEV && use_interfaces(&plan, message)))
+	if (plan_make(name, &plan, message))
 		return -1;
 	opening.request.needed +=
 		VIEW_MAX_STRIPPED * (uint32_t)(name->decap + plan.ports[0].infiniband);

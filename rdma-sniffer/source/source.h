@@ -68,7 +68,7 @@ struct source_ops {
 	void (*hint_filter)(struct source *source, const void *instructions, uint32_t count);
 };
 
-extern const struct source_ops hardware_source, netdev_source, siw_loopback_source,
+extern const struct source_ops hardware_source, netdev_source, chelsio_source, siw_loopback_source,
 	rxe_loopback_source, silent_source;
 
 struct source *source_open(const struct source_ops *ops, const struct port *port,

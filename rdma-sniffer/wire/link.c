@@ -8,10 +8,16 @@
 
 static void begin(struct wire_packet *packet, struct span bytes)
 {
-	memset(packet, 0, offsetof(struct wire_packet, values));
-	bytes.length = MAX(bytes.length, bytes.captured);
+	const size_t size = offsetof(struct wire_packet, values), third = size / 3;
+
+	/* Compilers clear short runs with a few stores, and one this long with a slow loop. */
+	memset(packet, 0, third);
 	packet->kind = WIRE_OTHER;
-	packet->frame = packet->payload = bytes;
+	memset((uint8_t *)packet + third, 0, third);
+	memset((uint8_t *)packet + 2 * third, 0, size - 2 * third);
+	packet->frame.data = packet->payload.data = bytes.data;
+	packet->frame.captured = packet->payload.captured = bytes.captured;
+	packet->frame.length = packet->payload.length = MAX(bytes.length, bytes.captured);
 }
 
 static bool is_tag(uint16_t type)

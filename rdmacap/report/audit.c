@@ -7,7 +7,8 @@
 
 #include "command.h"
 #include "print/describe.h"
-#include "report/verdict.h"
+#include "report/notes.h"
+#include "report/words.h"
 
 #define FIRST_PACKETS 5
 

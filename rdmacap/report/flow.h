@@ -101,6 +101,7 @@ struct flow {
 	int8_t dscp;	 /* these two are -1 if there is none */
 	int8_t priority; /* or service level */
 	bool answered;	 /* since the last request */
+	bool superseded; /* by a new connection on its QP */
 	bool ambiguous;	 /* a response could have been this one's or another's */
 	struct pending pending;
 	uint64_t sent_bytes;

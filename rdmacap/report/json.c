@@ -198,8 +198,12 @@ static json_t *reject_of(const void *member)
 /* Takes the value over. */
 static void put(FILE *file, const char *before, json_t *value)
 {
+	/* json_dumpf() would take the file's lock for each token. */
+	char *text = must(json_dumps(must(value), JSON_ENCODE_ANY | JSON_REAL_PRECISION(9)));
+
 	fputs(before, file);
-	json_dumpf(must(value), file, JSON_ENCODE_ANY | JSON_REAL_PRECISION(9));
+	fputs(text, file);
+	free(text);
 	json_decref(value);
 }
 

@@ -28,7 +28,7 @@ void pairing_start(struct pairing *pairing, bool traced)
 				     table_new(g_free),
 				     table_new(g_free),
 				     table_new(g_free),
-				     traced };
+				     .traced = traced };
 }
 
 void pairing_free(struct pairing *pairing)
@@ -64,13 +64,20 @@ static void withdraw(struct pairing *pairing, struct flow *flow)
 	flow->bucket = NULL;
 }
 
+static void supersede(struct pairing *pairing, struct flow *flow)
+{
+	if (!flow->superseded)
+		g_hash_table_remove(pairing->current, flow);
+	flow->superseded = true;
+}
+
 /* Leaves a connection as it is, and returns an empty flow for the next one on its QP. */
 static struct flow *renew(struct pairing *pairing, struct flow *flow)
 {
 	withdraw(pairing, flow);
-	g_hash_table_remove(pairing->current, flow);
+	supersede(pairing, flow);
 	if (flow->peer)
-		g_hash_table_remove(pairing->current, flow->peer);
+		supersede(pairing, flow->peer);
 	return get(pairing, &flow->key);
 }
 
@@ -146,14 +153,45 @@ static bool is_new_connection(const struct flow *flow, const struct wire_packet 
 		psn < flow->first_psn - WINDOW);
 }
 
+/* The two ends of a connection often have the same QP number, and never the same address. */
+static struct flow **recent(struct pairing *pairing, uint32_t qp, const uint8_t *to, uint32_t size)
+{
+	return &pairing->recent[(qp * 5 + to[size - 1]) % RECENT_FLOWS];
+}
+
+static struct flow *look_up(struct pairing *pairing, const struct wire_packet *packet)
+{
+	const uint32_t qp = bth_qp(packet->bth);
+	const uint32_t detail = wire_has(packet, FIELD_SOURCE_QP)
+					? (uint32_t)packet->values[FIELD_SOURCE_QP]
+					: CONNECTED;
+	struct flow **place = recent(pairing, qp, packet->destination, packet->address_kind);
+	struct flow *flow = *place;
+	struct key key;
+
+	if (likely(flow && flow->key.number == qp && flow->key.detail == detail &&
+		   !flow->superseded &&
+		   address_is(&flow->key.from, packet->address_kind, packet->source) &&
+		   address_is(&flow->key.to, packet->address_kind, packet->destination)))
+		return flow;
+	key = key_of(packet, qp, detail);
+	flow = get(pairing, &key);
+	/* Among many flows each of these misses the cache, so they are asked for together. */
+	for (size_t at = 0; at < offsetof(struct flow, first_time); at += CACHE_LINE)
+		__builtin_prefetch((const char *)flow + at);
+	__builtin_prefetch(flow->pending.all);
+	__builtin_prefetch(flow->ack_latency.cells);
+	/* Its answer is likely to follow. */
+	if (flow->peer)
+		*recent(pairing, flow->peer->key.number, packet->source, packet->address_kind) =
+			flow->peer;
+	return *place = flow;
+}
+
 struct flow *pairing_find(struct pairing *pairing, const struct wire_packet *packet)
 {
 	const struct opcode *opcode = &opcodes[packet->bth->opcode];
-	const struct key key =
-		key_of(packet, bth_qp(packet->bth),
-		       wire_has(packet, FIELD_SOURCE_QP) ? (uint32_t)packet->values[FIELD_SOURCE_QP]
-							 : CONNECTED);
-	struct flow *flow = get(pairing, &key);
+	struct flow *flow = look_up(pairing, packet);
 
 	if (opcode->response && unlikely(!flow->peer))
 		match(pairing, flow, packet);

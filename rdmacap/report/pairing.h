@@ -6,6 +6,8 @@
 #include "report/flow.h"
 #include "wire/mad.h"
 
+#define RECENT_FLOWS 256U
+
 struct pairing {
 	GPtrArray *flows;	/* all, in order of appearance */
 	GHashTable *current;	/* the newest flow of each key */
@@ -13,6 +15,7 @@ struct pairing {
 	GHashTable *handshakes; /* CM requests, by hosts and ID */
 	GHashTable *rejects;
 	bool traced;
+	struct flow *recent[RECENT_FLOWS]; /* by QP; most packets are found here, with no hashing */
 };
 
 struct reject {

@@ -82,25 +82,18 @@ static struct row row_of(const struct flow *flow, const struct flow *peer)
 static int by_health(const void *first, const void *second)
 {
 	const struct row *a = first, *b = second;
-	const int orders[] = {
-		DESCENDING(a->health, b->health),
-		DESCENDING(a->own->stalled, b->own->stalled),
-		DESCENDING(a->resent, b->resent),
-		DESCENDING(a->cnps + a->marks, b->cnps + b->marks),
-		DESCENDING(a->sent_bytes, b->sent_bytes),
-	};
+	int order = DESCENDING(a->health, b->health);
 
-	for (size_t i = 0; i < ARRAY_SIZE(orders); i++)
-		if (orders[i])
-			return orders[i];
-	return DESCENDING(b->order, a->order);
+	order = order ? order : DESCENDING(a->own->stalled, b->own->stalled);
+	order = order ? order : DESCENDING(a->resent, b->resent);
+	order = order ? order : DESCENDING(a->cnps + a->marks, b->cnps + b->marks);
+	return order ? order : DESCENDING(a->sent_bytes, b->sent_bytes);
 }
 
 static void add(struct summary *summary, struct row row)
 {
 	const bool ambiguous = row.pairing == ROW_AMBIGUOUS;
 
-	row.order = summary->rows->len;
 	summary->missed += row.missed;
 	summary->gaps += row.gaps;
 	summary->ambiguous += ambiguous && row.flow->requests;
@@ -115,8 +108,9 @@ void summary_make(struct summary *summary, const struct analysis *analysis)
 {
 	const GPtrArray *flows = analysis->pairing.flows;
 
-	*summary =
-		(struct summary){ analysis, .rows = g_array_new(false, false, sizeof(struct row)) };
+	*summary = (struct summary){
+		analysis, .rows = g_array_sized_new(false, false, sizeof(struct row), flows->len)
+	};
 	for (guint i = 0; i < flows->len; i++) {
 		const struct flow *flow = flows->pdata[i];
 
@@ -133,6 +127,7 @@ void summary_make(struct summary *summary, const struct analysis *analysis)
 			add(summary, row);
 		}
 	}
+	/* The sort is stable, so equals stay in order of appearance. */
 	g_array_sort(summary->rows, by_health);
 }
 

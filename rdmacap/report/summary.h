@@ -29,7 +29,6 @@ struct row {
 	struct address responder;
 	int32_t requester_qp; /* or -1 */
 	int32_t responder_qp;
-	uint32_t order;
 	enum health health;
 	enum row_pairing pairing;
 	struct tally completed;

@@ -40,13 +40,18 @@ static inline struct address address_of(enum address_kind kind, const uint8_t *b
 
 	if (address.kind == ADDRESS_IPV4)
 		memcpy(address.bytes, maps ? bytes + sizeof(mapped) : bytes, ADDRESS_IPV4);
-	else if (kind == ADDRESS_IPV6)
-		memcpy(address.bytes, bytes, ADDRESS_IPV6);
-	else if (kind == ADDRESS_MAC)
-		memcpy(address.bytes, bytes, ADDRESS_MAC);
-	else if (kind == ADDRESS_LID)
-		memcpy(address.bytes, bytes, ADDRESS_LID);
+	else
+		memcpy(address.bytes, bytes, kind);
 	return address;
+}
+
+/* A quick test, which may miss a GID that maps the address. */
+static inline bool address_is(const struct address *address, enum address_kind kind,
+			      const uint8_t *bytes)
+{
+	return address->kind == kind &&
+	       !(kind == ADDRESS_IPV4 ? memcmp(address->bytes, bytes, ADDRESS_IPV4)
+				      : memcmp(address->bytes, bytes, kind));
 }
 
 struct address_text {

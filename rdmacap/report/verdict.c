@@ -1,67 +1,12 @@
 // SPDX-License-Identifier: BSD-3-Clause
 #include "report/verdict.h"
 
+#include "report/notes.h"
+
 #include <stdio.h>
 #include <string.h>
-#include <time.h>
 
 #define MAX_SENTENCES 8 /* about flows, and again about rejects */
-
-static struct words PRINTF_LIKE(1) words_of(const char *format, ...)
-{
-	struct words words;
-	va_list arguments;
-
-	va_start(arguments, format);
-	g_vsnprintf(words.text, sizeof(words.text), format, arguments);
-	va_end(arguments);
-	return words;
-}
-
-struct words counted(uint64_t count, const char *noun)
-{
-	return words_of("%ju %s%s", (uintmax_t)count, noun, count == 1 ? "" : "s");
-}
-
-struct words duration_text(double ns)
-{
-	if (ns < 999.5e3)
-		return words_of("%.3g us", ns / 1e3);
-	if (ns < 999.5e6)
-		return words_of("%.3g ms", ns / 1e6);
-	return ns < 999.5e9 ? words_of("%.3g s", ns / 1e9) : words_of("%.0f s", ns / 1e9);
-}
-
-struct words date_text(uint64_t ns)
-{
-	const time_t seconds = (time_t)(ns / NS_PER_S);
-	struct words words = { 0 };
-	struct tm time;
-
-	strftime(words.text, sizeof(words.text), "%F %T UTC", gmtime_r(&seconds, &time));
-	return words;
-}
-
-static struct words end_name(const struct address *address, int32_t qp)
-{
-	return qp < 0 ? words_of("%s", address_text(address).text)
-		      : words_of("%s qp 0x%x", address_text(address).text, (uint32_t)qp);
-}
-
-struct words flow_name(const struct row *row)
-{
-	return words_of("%s > %s", end_name(&row->requester, row->requester_qp).text,
-			end_name(&row->responder, row->responder_qp).text);
-}
-
-void say(GPtrArray *sentences, const char *format, ...)
-{
-	va_list arguments;
-
-	va_start(arguments, format);
-	g_ptr_array_add(sentences, g_strdup_vprintf(format, arguments));
-	va_end(arguments);
-}
 
 /* Starts the next item of a list, which began at `start`. */
 static GString *next(GString *text, size_t start, const char *separator)
@@ -215,80 +160,6 @@ static void list_port(GPtrArray *sentences, const struct summary *summary)
 		    counted(analysis->traffic[TRAFFIC_PAUSE].messages, "pause frame").text,
 		    priorities->str);
 	g_string_free(priorities, true);
-}
-
-void list_shortfalls(GPtrArray *sentences, const struct summary *summary)
-{
-	const struct provenance *provenance = &summary->analysis->provenance;
-
-	if (summary->analysis->failed)
-		say(sentences, "Part of the input could not be read.");
-	if (summary->analysis->missing_parts)
-		say(sentences, "The files' numbers skip %s of the recording.",
-		    counted(summary->analysis->missing_parts, "part").text);
-	if (summary->analysis->filtered)
-		say(sentences, "A filter was given, so the packets that it left out look missed.");
-	if (provenance->dropped.value)
-		say(sentences, "The capture dropped %s.",
-		    counted(provenance->dropped.value, "packet").text);
-	if (provenance->port_dropped.value)
-		say(sentences, "The port dropped %s.",
-		    counted(provenance->port_dropped.value, "packet").text);
-	if (provenance->link_changes.value)
-		say(sentences, "The link went down or up %s.",
-		    counted(provenance->link_changes.value, "time").text);
-	if (summary->missed)
-		say(sentences,
-		    "The capture missed %s that the network delivered, so its counts are too low.",
-		    counted(summary->missed, "packet").text);
-	if (summary->gaps)
-		say(sentences,
-		    "Gaps of %s were neither acknowledged nor sent again; the network or the "
-		    "capture lost them.",
-		    counted(summary->gaps, "PSN").text);
-	if (summary->unasked)
-		say(sentences, "The capture has responses but no request of %s.",
-		    counted(summary->unasked, "flow").text);
-}
-
-static void list_notes(GPtrArray *notes, const struct summary *summary)
-{
-	const struct analysis *analysis = summary->analysis;
-
-	list_shortfalls(notes, summary);
-	if (!notes->len)
-		say(notes, analysis->provenance.dropped.known
-				   ? "The capture dropped nothing, and no PSN is missing."
-				   : "The capture does not say whether it dropped packets; no PSN "
-				     "is missing.");
-	if (summary->ambiguous)
-		say(notes,
-		    "The pairing of %s is ambiguous: QPs between the same hosts use the same PSNs. "
-		    "Their responses are listed apart, and none of their messages counts as "
-		    "completed.",
-		    counted(summary->ambiguous, "flow").text);
-	if (summary->unanswered)
-		say(notes, "The capture has no response to %s; it may hold one direction only.",
-		    counted(summary->unanswered, "flow").text);
-	if (summary->duplicates)
-		say(notes,
-		    "The capture holds a second copy of %s, as from a mirror of two ports; those "
-		    "are not counted.",
-		    counted(summary->duplicates, "packet").text);
-	if (summary->reordered)
-		say(notes, "%s came out of order without being sent again.",
-		    counted(summary->reordered, "packet").text);
-	if (analysis->cut)
-		say(notes,
-		    "The snapshot ends inside the headers of %s, which can hide NAKs; record with "
-		    "-s 128 or more.",
-		    counted(analysis->cut, "packet").text);
-	if (analysis->clock.jumps)
-		say(notes, "The time jumps %s; no latency is taken across a jump.",
-		    counted(analysis->clock.jumps, "time").text);
-	if (analysis->infiniband)
-		say(notes, "InfiniBand's sniffer can miss retransmissions, so resend counts are "
-			   "lower bounds.");
 }
 
 static void say_all_is_well(struct verdict *verdict, const struct summary *summary)

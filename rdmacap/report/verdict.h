@@ -3,22 +3,7 @@
 #ifndef REPORT_VERDICT_H
 #define REPORT_VERDICT_H
 
-#include "report/summary.h"
-
-struct words {
-	char text[128];
-};
-
-struct words counted(uint64_t count, const char *noun);
-struct words duration_text(double ns);
-struct words date_text(uint64_t ns);
-struct words flow_name(const struct row *row);
-
-/* Adds a sentence to a list that frees its members. */
-void say(GPtrArray *sentences, const char *format, ...) PRINTF_LIKE(2);
-
-/* Ways in which the capture is known to lack packets. */
-void list_shortfalls(GPtrArray *sentences, const struct summary *summary);
+#include "report/words.h"
 
 struct verdict {
 	GPtrArray *findings; /* worst first */

@@ -1,12 +1,18 @@
 #!/bin/bash
 # SPDX-License-Identifier: BSD-3-Clause
 # bench.sh [SECTION...]: prints the tables of doc/performance.md. Run it through `make bench`.
+# Most functions here are called by name, from a row.
+# shellcheck disable=SC2317
 set -eu -o pipefail
+shopt -s inherit_errexit
 export LC_ALL=C
 build=${BUILD:?run this through make bench}
 work=$(mktemp -d "${BENCH_DIR:-/var/tmp}/bench-XXXXXX")
 trap 'rm -rf "$work"' EXIT
 chmod 777 "$work"
+# AppArmor confines tcpdump by its path.
+cp "$(PATH=$PATH:/usr/sbin command -v tcpdump)" "$(command -v dumpcap)" "$work"
+PATH=$work:$build/bin:$build/tests/bench:$build/tests/emulator:$PATH
 
 ours() {
 	LD_LIBRARY_PATH=$build/lib "$@"
@@ -20,172 +26,213 @@ ratio() {
 	awk "BEGIN { printf \"%.${3:-1}f\", $1 / $2 }"
 }
 
-heading() {
-	printf '\n| %s |\n|' "${1//;/ | }"
-	sed 's/[^;]*/---|/g; s/;//g' <<<"$1"
+cell() {
+	printf '%s\n' "$@" | paste -sd/ | sed 's|/| / |g'
 }
 
-# row LABEL OUR-ARGUMENTS... [-- PEER'S ARGUMENTS...]: one row for each packet size.
+# row LABEL OURS [PEER [BARE]]: runs each of those commands with each size, or 0 for a mix, in $size.
 row() {
-	local label=$1 size us them bare
-	local -a arguments=()
+	local size
+	local -a us=() them=() times=() bare=()
+
+	for size in ${sizes:-64 1100 4170 0}; do
+		us+=("$(eval "$2")")
+		them+=("$(eval "${3:-peer read_ring}")")
+		bare+=("$(eval "${4:-ours read_ring -r bare}")")
+		times+=("$(ratio "${them[-1]% *}" "${us[-1]% *}" "${digits:-1}")")
+	done
+	echo "| $1 | $(cell "${us[@]}") | $(cell "${them[@]}") | $(cell "${times[@]}") | $(cell "${bare[@]}") |"
+}
+
+# note LABEL OURS [PEER]: a figure that is not a time, for the second table.
+note() {
+	echo "| $1 | $2 | ${3:-} |" >>"$work/notes"
+}
+
+read_ring() {
+	reader -l "$size" "$@"
+}
+
+# alike LABEL ARGUMENT...: the peer reads in the same way.
+alike() {
+	local label=$1
 
 	shift
-	while [ $# != 0 ] && [ "$1" != -- ]; do
-		arguments+=("$1")
-		shift
-	done
-	if [ $# = 0 ]; then set -- "${arguments[@]}"; else shift; fi
-	for size in ${sizes:-64 1100 4170}; do
-		us=$(ours "$build/tests/bench/reader" -l "$size" "${arguments[@]}")
-		them=$(peer "$build/tests/bench/reader" -l "$size" "$@")
-		bare=$(ours "$build/tests/bench/reader" -l "$size" -r bare -b "${burst:-120}")
-		echo "| $label | ${size/#0/mixed} | $us | $them | $(ratio "$them" "$us") | $bare |"
-	done
+	row "$label" "ours read_ring ${*@Q}" "peer read_ring ${*@Q}"
 }
 
-section_reading() {
-	heading 'Reading;Bytes;Ours, ns;libpcap, ns;Times faster;Bare loop, ns'
-	sizes='64 1100 4170 0' row pcap_dispatch
-	sizes='64 1100 4170 0' row pcap_next_ex -r next_ex
-	row 'udp port 4791' -f 'udp port 4791'
-	row 'udp port 4791, tagged' -t -f 'udp port 4791' -- -t -f 'vlan and udp port 4791'
-	row 'rdma qp 0x21' -f 'rdma qp 0x21' -- -f 'udp dst port 4791 and udp[12:4] & 0xffffff = 0x21'
-	row 'rdma nak' -n -f 'rdma nak' -- -n -f 'udp dst port 4791 and udp[8] = 17 and udp[20] & 0x20 != 0'
-	sizes=1100 row 'vlan 100 and udp port 4791' -t -f 'vlan 100 and udp port 4791'
-	sizes=1100 row 'host 10.0.0.1' -f 'host 10.0.0.1'
-	row ring=verbs -i mlx5_0,ring=verbs --
-	row ring=striding -i mlx5_0,ring=striding --
-	sizes=1100 row 'mlx4' -d mlx4_0,passive -i mlx4_0
-	sizes=4170 row 'snapshot length 128' -s 128
-	burst=8000 row 'after a stall of 8,000 packets' -b 8000 --
+# both_ways LABEL ARGUMENT...: the peer reads one Ethernet port.
+both_ways() {
+	local label=$1
+
+	shift
+	row "$label" "ours read_ring ${*@Q}"
+	row "$label, pcap_next_ex" "ours read_ring -r next_ex ${*@Q}" "peer read_ring -r next_ex"
 }
 
-# beside LABEL ARGUMENT...: against one Ethernet port, read in the same way.
-beside() {
-	local size one other
+section_rings() {
+	alike pcap_dispatch
+	alike pcap_next_ex -r next_ex
+	alike 'Snapshot length 128' -s 128
+	both_ways ring=striding -i mlx5_0,ring=striding
+	both_ways ring=verbs -i mlx5_0,ring=verbs
+	alike mlx4 -d mlx4_0,passive -i mlx4_0
+	row 'After a stall of 8,000 packets' 'ours read_ring -b 8000' '' 'ours read_ring -b 8000 -r bare'
+	row 'A tenth of the ring (16M)' 'ours read_ring -i mlx5_0,buffer=16M'
+	row 'Ten times the striding ring (1280M)' 'ours read_ring -i mlx5_0,ring=striding,buffer=1280M'
+	row 'Ten times the packets' 'ours read_ring -c 400000'
+}
 
-	for size in 64 1100 4170; do
-		one=$(ours "$build/tests/bench/reader" -l "$size" -r "${how:-dispatch}" ${filter:+-f "$filter"})
-		other=$(ours "$build/tests/bench/reader" -l "$size" -r "${how:-dispatch}" ${filter:+-f "$filter"} "${@:2}")
-		echo "| $1 | $size | $other | $one | $(ratio "$other" "$one" 2) |"
-	done
+section_filters() {
+	alike 'host 10.0.0.1' -f 'host 10.0.0.1'
+	alike 'udp port 4791' -f 'udp port 4791'
+	alike 'udp port 4791, pcap_next_ex' -f 'udp port 4791' -r next_ex
+	row 'udp port 4791, tagged frames' "ours read_ring -t -f 'udp port 4791'" \
+		"peer read_ring -t -f 'vlan and udp port 4791'"
+	alike 'vlan 100 and udp port 4791' -t -f 'vlan 100 and udp port 4791'
+	row 'rdma qp 0x21' "ours read_ring -f 'rdma qp 0x21'" \
+		"peer read_ring -f 'udp dst port 4791 and udp[12:4] & 0xffffff = 0x21'"
+	row 'rdma nak' "ours read_ring -n -f 'rdma nak'" \
+		"peer read_ring -n -f 'udp dst port 4791 and udp[8] = 17 and udp[20] & 0x20 != 0'"
+}
+
+read_veth() {
+	# shellcheck disable=SC2016
+	unshare -nm sh -c 'mount -t sysfs sysfs /sys
+		ip link add name far up mtu 9000 type veth peer name near mtu 9000
+		ip link set dev near up
+		exec "$@"' - mirror far "$@" "$size"
 }
 
 section_ports() {
-	local size us them
+	local how
 
-	heading 'Port;Bytes;ns;One Ethernet port, ns;Times the cost'
-	beside InfiniBand -d mlx5_0,ib,passive
-	how=next_ex beside 'InfiniBand, pcap_next_ex' -d mlx5_0,ib,passive
-	filter='rdma qp 0x21' beside 'InfiniBand, rdma qp 0x21' -d mlx5_0,ib,passive
-	beside 'Two merged' -p 2 -i rdma:any
-	beside 'Eight merged' -p 8 -i rdma:any
-
-	heading 'Interface;Bytes;rdma:near, ns;near, ns;Times the cost'
-	for size in 64 1100 4170; do
-		# shellcheck disable=SC2016
-		read -r us them < <(unshare -nm sh -c 'mount -t sysfs sysfs /sys
-			ip link add name far up mtu 9000 type veth peer name near mtu 9000
-			ip link set dev near up
-			exec "$@"' - "$build/tests/bench/mirror" "$size" far rdma:near near)
-		echo "| veth | $size | $us | $them | $(ratio "$us" "$them" 2) |"
+	both_ways 'InfiniBand, ERF' -d mlx5_0,ib,passive
+	row 'InfiniBand, ERF, rdma qp 0x21' "ours read_ring -d mlx5_0,ib,passive -f 'rdma qp 0x21'" \
+		"peer read_ring -f 'udp dst port 4791 and udp[12:4] & 0xffffff = 0x21'"
+	row 'InfiniBand, bare' 'ours read_ring -d mlx5_0,ib,passive -y INFINIBAND'
+	row 'InfiniBand, cooked' 'ours read_ring -d mlx5_0,ib,passive -t -y LINUX_SLL2'
+	row 'Two ports merged' 'ours read_ring -p 2 -i rdma:any'
+	row 'Eight ports merged' 'ours read_ring -p 8 -i rdma:any'
+	for how in dispatch next_ex; do
+		sizes='64 1100 4170' digits=2 row "A veth, pcap_$how" "read_veth rdma:near $how" "read_veth near $how" :
 	done
 }
 
-# burst LIBRARY NAME: how many of a million packets wait for a reader that was stopped.
-burst() {
-	"$1" "$build/tests/bench/stalled" "$2"
+# live PACKETS COMMAND...: its nanoseconds a packet. Leaves its MB/s and its peak MiB in `used`.
+live() {
+	rm -f "$work/file"
+	emulate "mlx5_0,size=$size,feed=$1${then:-}" -- time -f 'used: %U %S %e %M' "${@:2}" 2>&1 >/dev/null |
+		awk -v packets="$1" -v work="$work" '
+			/emulator: / { adapter = $(NF - 1) }
+			$1 == "used:" { ("stat -c %s " work "/file 2>/dev/null") | getline bytes
+				printf "%.0f %.0f\n", bytes / $4 / 1e6, $5 / 1024 >(work "/used")
+				printf "%.0f\n", (($2 + $3) * 1e9 - adapter) / packets }'
 }
 
-section_bursts() {
-	heading 'Of 1,000,000 packets of 1,100 bytes;Kept;Reported as dropped;Idle, % of a core;Open, ms'
-	echo "| libpcap's module | $(burst peer mlx5_0) |"
-	for name in mlx5_0 mlx5_0,ring=verbs mlx5_0,ring=striding mlx5_0,ring=striding,buffer=1G; do
-		echo "| rdma:$name | $(burst ours "rdma:$name") |"
+# record PACKETS PROGRAM...
+record() {
+	live "$@" -i mlx5_0 -c "$1" -w "$work/file"
+}
+
+section_programs() {
+	local program packets rate memory
+
+	for program in tcpdump 'dumpcap -q'; do
+		digits=2 row "${program% *} -s 128 -w" "ours record 2000000 $program -s 128" "peer record 2000000 $program -s 128"
+		digits=2 row "${program% *} -w" "ours record 500000 $program" "peer record 500000 $program"
 	done
+	row 'rdmacap dump -s 128' 'record 4000000 rdmacap dump -s 128' 'peer record 1000000 tcpdump -s 128'
+	row 'rdmacap dump' 'record 1000000 rdmacap dump' 'peer record 500000 tcpdump'
+	then=,signal=2 row 'rdmacap ibdump' "live 1000000 rdmacap ibdump -w $work/file" 'then= peer record 500000 tcpdump'
+	row 'rdmacap print -i' 'live 2000000 rdmacap print -c 2000000' 'peer live 200000 tcpdump -ni mlx5_0 -c 200000'
+	for packets in 400000 4000000; do
+		size=1100 record "$packets" rdmacap dump >/dev/null
+		read -r rate memory <"$work/used"
+		note "rdmacap dump of $packets packets: MiB of memory" "$memory"
+	done
+	note 'rdmacap dump, and dd: MB/s' "$rate" "$(dd if=/dev/zero of="$work/file" bs=4M oflag=direct \
+		count=$(($(stat -c %s "$work/file") >> 22)) 2>&1 | awk 'END { printf "%.0f", $1 / $(NF - 3) / 1e6 }')"
 }
 
-# cpu COMMAND...: its processor time in nanoseconds, all threads' and the kernel's included.
+# cpu COUNT COMMAND...: its processor time in nanoseconds, the kernel's included, over the count.
 cpu() {
 	local TIMEFORMAT='%3U %3S'
 
-	{ time "$@" >/dev/null 2>"$work/err"; } 2>&1 | awk '{ printf "%.0f", ($1 + $2) * 1e9 }'
+	{ time "${@:2}" >/dev/null 2>"$work/err"; } 2>&1 | awk -v count="$1" '{ printf "%.0f", ($1 + $2) * 1e9 / count }'
 }
 
-# repeat FILE TIMES: a recorded capture, that many times over, in $work/file.
-repeat() {
-	local file=$SOURCE/tests/captures/$1.pcap
+# on_file LABEL OURS PEER
+on_file() {
+	local packets
 
-	tail -c +25 "$file" >"$work/body"
-	{
-		head -c 24 "$file"
-		for ((i = 0; i < $2; i++)); do echo "$work/body"; done | xargs cat
-	} >"$work/file"
+	packets=$(rdmacap print -r "$work/file" | wc -l)
+	sync
+	sizes=any row "$1, $packets packets" "cpu $packets $2 $work/file" "cpu $packets $3 $work/file" \
+		"cpu $packets cat $work/file"
 }
 
 section_print() {
-	local item packets us them
+	local item file i
 
-	heading 'Printing;Packets;rdmacap print, ns;tcpdump -nr, ns;Times faster'
-	for item in lossy-write-sender:1000 rc-mixed:10000 ipv6:20000 cm-rping:10000 mirror-erspan3:4000 \
-		iwarp-rping:8000 lossy-write-sender:40; do
-		repeat "${item%:*}" "${item#*:}"
-		packets=$("$build/bin/rdmacap" print -r "$work/file" | wc -l)
-		us=$(cpu "$build/bin/rdmacap" print -r "$work/file")
-		them=$(cpu tcpdump -nr "$work/file")
-		echo "| ${item%:*} | $packets | $((us / packets)) | $((them / packets)) | $(ratio "$them" "$us") |"
-	done
-}
-
-# record LIBRARY BYTES PACKETS COMMAND...: prints its nanoseconds a packet, MB/s and peak MiB.
-record() {
-	local library=$1 size=$2 packets=$3
-
-	shift 3
-	rm -f "$work/file"
-	"$library" "$build/tests/emulator/emulate" "mlx5_0,size=$size,feed=$packets" -- \
-		time -f 'used: %U %S %e %M' "$@" -i mlx5_0 -c "$packets" -w "$work/file" 2>&1 |
-		awk -v packets="$packets" -v file="$work/file" '
-			$1 == "emulator:" { adapter = $2 }
-			$1 == "used:" { ("stat -c %s " file) | getline bytes
-				printf "%.0f %.0f %.0f\n", (($2 + $3) * 1e9 - adapter) / packets, bytes / $4 / 1e6, $5 / 1024 }'
-}
-
-section_dump() {
-	local item size snaplen packets us rate memory them disk
-
-	cp "$(PATH=$PATH:/usr/sbin command -v tcpdump)" "$work"
-	heading 'Bytes;Snapshot;Packets;rdmacap dump, ns;tcpdump -w, ns;Times less;MB/s;dd, MB/s;Memory, MiB'
-	for item in 1100:262144:400000 1100:262144:4000000 4170:262144:1000000 1100:128:10000000 4170:128:4000000; do
-		IFS=: read -r size snaplen packets <<<"$item"
-		read -r us rate memory < <(record ours "$size" "$packets" "$build/bin/rdmacap" dump -s "$snaplen")
-		disk=$(dd if=/dev/zero of="$work/file" bs=4M count=$(($(stat -c %s "$work/file") >> 22)) \
-			oflag=direct 2>&1 | awk 'END { printf "%.0f", $1 / $(NF - 3) / 1e6 }')
-		read -r them _ < <(record peer "$size" "$packets" "$work/tcpdump" -s "$snaplen")
-		echo "| $size | ${snaplen/262144/whole} | $packets | $us | $them | $(ratio "$them" "$us") | $rate | $disk | $memory |"
+	for item in lossy-write-sender:{100,1000} rc-mixed:10000 ipv6:20000 cm-rping:10000 mirror-erspan3:4000 \
+		iwarp-rping:8000; do
+		file=$SOURCE/tests/captures/${item%:*}.pcap
+		tail -c +25 "$file" >"$work/body"
+		{
+			head -c 24 "$file"
+			for ((i = 0; i < ${item#*:}; i++)); do echo "$work/body"; done | xargs cat
+		} >"$work/file"
+		on_file "rdmacap print, ${item%:*}" 'rdmacap print -r' 'tcpdump -nr'
 	done
 }
 
 section_report() {
-	local item packets us them memory
+	local item
 
-	heading 'Flows;Packets;rdmacap report, ns;Million a second;tshark, ns;Times faster;Memory, MiB'
 	for item in 10:200000 10:2000000 100000:2000000; do
-		packets=${item#*:}
-		/usr/bin/python3 -B "$SOURCE/tests/bench/flows.py" "${item%:*}" "$packets" >"$work/file"
-		us=$(cpu command time -f %M "$build/bin/rdmacap" report "$work/file")
-		memory=$(($(tail -n 1 "$work/err") / 1024))
-		them=$(cpu tshark -q -z conv,udp -r "$work/file")
-		echo "| ${item%:*} | $packets | $((us / packets)) | $(ratio "$packets * 1000" "$us") |" \
-			"$((them / packets)) | $(ratio "$them" "$us" 0) | $memory |"
+		/usr/bin/python3 -B "$SOURCE/tests/bench/flows.py" "${item%:*}" "${item#*:}" >"$work/file"
+		on_file "rdmacap report, ${item%:*} flows" 'rdmacap report' 'tshark -q -z conv,udp -r'
+		note "rdmacap report of ${item%:*} flows and ${item#*:} packets: MiB of memory" \
+			$(($(command time -f %M rdmacap report "$work/file" 2>&1 >/dev/null) / 1024))
+	done
+	on_file "rdmacap report --json, ${item%:*} flows" 'rdmacap report --json' 'tshark -q -z conv,udp -r'
+}
+
+# opening SPEC NAME: the best of three, since a virtual machine is slow to touch new memory.
+opening() {
+	for _ in 1 2 3; do stalled "$@"; done | sort -n | sed -n 1p | tee "$work/opened.$2" | sed 's/ .*/ ms/'
+}
+
+# running COMMAND...
+running() {
+	echo "$(emulate mlx5_{0..7} -- bash -c "$(declare -f cpu); work=$work cpu 1e6 $*") ms"
+}
+
+section_opening() {
+	local item kept dropped idle others
+
+	for item in mlx5_0{,',ring=verbs',',ring=striding',',ring=striding,buffer=1G'}; do
+		sizes=any digits=2 row "Opening rdma:$item" "ours opening mlx5_0,passive rdma:$item" \
+			'peer opening mlx5_0,passive mlx5_0' :
+		read -r _ kept dropped idle <"$work/opened.rdma:$item"
+		others=$(awk '{ print $2 " / " $3 }' "$work/opened.mlx5_0")
+		note "rdma:$item: kept / reported as dropped" "$kept / $dropped" "$others"
+		note "rdma:$item: % of a core when idle" "$idle"
+	done
+	sizes=any digits=2 row 'Opening InfiniBand, with its keeper' 'ours opening mlx5_0,passive,ib rdma:mlx5_0' \
+		'peer opening mlx5_0,passive mlx5_0' :
+	for item in list doctor 'disarm mlx5_0' 'run tcpdump -D'; do
+		sizes=any digits=2 row "rdmacap $item" "running rdmacap $item" 'peer running tcpdump -D' :
 	done
 }
 
 echo "Emulated adapter; $(sed -n 's/^model name.*: //p' /proc/cpuinfo | head -n 1)," \
 	"family $(sed -n 's/^cpu family.*: //p' /proc/cpuinfo | head -n 1);" \
 	"libpcap $(cat "$build/libpcap/VERSION")"
-[ $# != 0 ] || set -- reading ports bursts print dump report
+printf '\n| Case | Ours | Peer | Times faster | Bare loop |\n|---|---|---|---|---|\n'
+[ $# != 0 ] || set -- rings filters ports programs print report opening
 for section; do
 	"section_$section"
 done
+[ ! -f "$work/notes" ] || printf '\n| Figure | Ours | Peer |\n|---|---|---|\n%s\n' "$(cat "$work/notes")"

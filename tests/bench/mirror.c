@@ -1,26 +1,21 @@
 // SPDX-License-Identifier: BSD-3-Clause
 /*
- * mirror LENGTH SENDER NAME NAME: prints the nanoseconds a packet of reading each name. Both are
- * the far end of the sender's veth, and each gets its packets before its read is timed.
+ * mirror SENDER NAME dispatch|next_ex LENGTH: prints the nanoseconds a packet of reading the far
+ * end of the sender's veth. The packets arrive before the read is timed.
  */
 #include <err.h>
 #include <pcap/pcap.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "bare.h"
 #include "util.h"
 
-#define ROUNDS 31
+#define ROUNDS 15
 #define PACKETS 8000
 #define TIMEOUT_MS 10
-
-static void on_packet(u_char *user, const struct pcap_pkthdr *header, const u_char *data)
-{
-	(void)header;
-	see_packet((void *)user, data);
-}
 
 static pcap_t *open_port(const char *name)
 {
@@ -33,7 +28,7 @@ static pcap_t *open_port(const char *name)
 	return pcap;
 }
 
-static uint64_t time_reading(pcap_t *sender, uint32_t length, const char *name)
+static uint64_t time_reading(pcap_t *sender, uint32_t length, const char *name, bool each)
 {
 	static const uint8_t frame[9000] = { [12] = 0x88, 0xb5 };
 	pcap_t *pcap = open_port(name);
@@ -45,28 +40,28 @@ static uint64_t time_reading(pcap_t *sender, uint32_t length, const char *name)
 			errx(1, "%s", pcap_geterr(sender));
 	usleep(4000 * TIMEOUT_MS);
 	began = now_ns(CLOCK_MONOTONIC);
-	while (seen.count < PACKETS)
-		if (pcap_dispatch(pcap, -1, on_packet, (u_char *)&seen) < 0)
-			errx(1, "%s", pcap_geterr(pcap));
+	(each ? see_each : see_dispatched)(pcap, PACKETS, &seen);
 	began = now_ns(CLOCK_MONOTONIC) - began;
+	if (seen.count != PACKETS)
+		errx(1, "%s missed packets: %s", name, pcap_geterr(pcap));
 	pcap_close(pcap);
 	return began;
 }
 
 int main(int argc, char **argv)
 {
-	uint64_t best[2] = { UINT64_MAX, UINT64_MAX };
+	uint64_t best = UINT64_MAX;
 	pcap_t *sender;
 
 	if (argc != 5)
-		errx(2, "usage: mirror LENGTH SENDER NAME NAME");
-	sender = open_port(argv[2]);
-	for (uint32_t i = 0; i < 2 * ROUNDS; i++) {
-		const uint64_t took =
-			time_reading(sender, (uint32_t)strtoul(argv[1], NULL, 10), argv[3 + i % 2]);
+		errx(2, "usage: mirror SENDER NAME dispatch|next_ex LENGTH");
+	sender = open_port(argv[1]);
+	for (uint32_t i = 0; i < ROUNDS; i++) {
+		const uint64_t took = time_reading(sender, (uint32_t)strtoul(argv[4], NULL, 10),
+						   argv[2], !strcmp(argv[3], "next_ex"));
 
-		best[i % 2] = MIN(best[i % 2], took);
+		best = MIN(best, took);
 	}
-	printf("%.1f %.1f\n", (double)best[0] / PACKETS, (double)best[1] / PACKETS);
+	printf("%.1f\n", (double)best / PACKETS);
 	return 0;
 }

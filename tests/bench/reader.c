@@ -17,7 +17,6 @@
 #include "wire/headers.h"
 
 #define ROUNDS 15
-#define PACKETS_A_ROUND 40000U
 #define ALWAYS_WAITING 4
 #define MAX_PORTS 8
 
@@ -26,7 +25,9 @@ struct run {
 	const char *name;
 	const char *how;
 	const char *filter;
-	uint32_t size; /* 0 for a mix */
+	const char *link;
+	uint32_t size;	  /* 0 for a mix */
+	uint32_t packets; /* in a round */
 	uint32_t burst;
 	uint32_t snaplen;
 	bool tagged;
@@ -40,25 +41,14 @@ struct run {
 	struct seen seen;
 };
 
-static void on_packet(u_char *user, const struct pcap_pkthdr *header, const u_char *data)
-{
-	(void)header;
-	see_packet((void *)user, data);
-}
-
 static void read_dispatch(struct run *run)
 {
-	for (int left = run->naks ? 1 : (int)run->burst, got = 1; left && got > 0; left -= got)
-		got = pcap_dispatch(run->pcap, left, on_packet, (u_char *)&run->seen);
+	see_dispatched(run->pcap, run->naks ? 1 : run->burst, &run->seen);
 }
 
 static void read_next_ex(struct run *run)
 {
-	struct pcap_pkthdr *header;
-	const u_char *data;
-
-	for (uint32_t i = run->burst; i && pcap_next_ex(run->pcap, &header, &data) == 1; i--)
-		see_packet(&run->seen, data);
+	see_each(run->pcap, run->burst, &run->seen);
 }
 
 static void read_bare(struct run *run)
@@ -73,7 +63,6 @@ static void read_nothing(struct run *run)
 
 static void fill(const struct run *run, uint32_t count)
 {
-	static const uint32_t mix[] = { 4170, 4170, 66, 1100, 62, 4170, 330, 66, 2122, 4170, 78 };
 	static uint32_t turn;
 	static const uint8_t nak[62] = { [12] = 0x08, [14] = 0x45, [17] = 48,	[23] = 17,
 					 [36] = 0x12, [37] = 0xb7, [42] = 0x11, [54] = 0x60 };
@@ -83,13 +72,12 @@ static void fill(const struct run *run, uint32_t count)
 		emu_send(run->devices[0], nak, sizeof(nak));
 		count = ALWAYS_WAITING;
 	}
-	if (run->size && run->ports == 1) {
+	if (run->ports == 1) {
 		emu_generate(run->devices[0], count, run->size, run->tagged);
 		return;
 	}
 	for (uint32_t i = 0; i < count; i++, turn++)
-		emu_generate(run->devices[turn % run->ports], 1,
-			     run->size ? run->size : mix[turn % ARRAY_SIZE(mix)], run->tagged);
+		emu_generate(run->devices[turn % run->ports], 1, run->size, run->tagged);
 }
 
 static int by_size(const void *a, const void *b)
@@ -101,7 +89,7 @@ static int by_size(const void *a, const void *b)
 /* The median round's time, which leaves out the rounds that the scheduler disturbed. */
 static double measure(struct run *run, void (*read)(struct run *))
 {
-	const uint32_t bursts = howmany(PACKETS_A_ROUND, MAX(run->burst, 1));
+	const uint32_t bursts = howmany(run->packets, MAX(run->burst, 1));
 	double rounds[ROUNDS];
 
 	for (size_t round = 0; round < ROUNDS; round++) {
@@ -120,7 +108,7 @@ static double measure(struct run *run, void (*read)(struct run *))
 	}
 	if (read != read_nothing &&
 	    (run->seen.count != (uint64_t)ROUNDS * bursts * (run->naks ? 1 : run->burst) ||
-	     (run->ports == 1 &&
+	     (run->ports == 1 && !run->link &&
 	      run->seen.last_psn != (run->naks ? 0 : (run->seen.count - 1) & 0xffffff))))
 		errx(1, "%s missed packets", run->name);
 	qsort(rounds, ROUNDS, sizeof(*rounds), by_size);
@@ -135,6 +123,8 @@ static void open_pcap(struct run *run)
 	run->pcap = pcap_open_live(run->name, (int)run->snaplen, 0, 0, error);
 	if (!run->pcap)
 		errx(1, "%s", error);
+	if (run->link && pcap_set_datalink(run->pcap, pcap_datalink_name_to_val(run->link)))
+		errx(1, "%s", pcap_geterr(run->pcap));
 	if (!run->filter)
 		return;
 	if (pcap_compile(run->pcap, &program, run->filter, 1, PCAP_NETMASK_UNKNOWN) ||
@@ -145,7 +135,7 @@ static void open_pcap(struct run *run)
 
 static void parse(struct run *run, int argc, char **argv)
 {
-	for (int option; (option = getopt(argc, argv, "d:i:r:f:l:b:s:p:tn")) != -1;) {
+	for (int option; (option = getopt(argc, argv, "d:i:r:f:y:l:c:b:s:p:tn")) != -1;) {
 		const uint32_t number = optarg ? (uint32_t)strtoul(optarg, NULL, 10) : 0;
 
 		switch (option) {
@@ -160,6 +150,12 @@ static void parse(struct run *run, int argc, char **argv)
 			break;
 		case 'f':
 			run->filter = optarg;
+			break;
+		case 'y':
+			run->link = optarg;
+			break;
+		case 'c':
+			run->packets = number;
 			break;
 		case 'l':
 			run->size = number;
@@ -181,7 +177,8 @@ static void parse(struct run *run, int argc, char **argv)
 			break;
 		default:
 			errx(2, "usage: reader [-d SPEC] [-i NAME] [-r dispatch|next_ex|bare] "
-				"[-f FILTER] [-l LENGTH] [-b BURST] [-s SNAPLEN] [-p PORTS] [-t] "
+				"[-f FILTER] [-y LINK] [-l LENGTH] [-c PACKETS] [-b BURST] [-s "
+				"SNAPLEN] [-p PORTS] [-t] "
 				"[-n]");
 		}
 	}
@@ -193,6 +190,7 @@ int main(int argc, char **argv)
 	static struct run run = { .spec = "mlx5_0,passive",
 				  .name = "mlx5_0",
 				  .how = "dispatch",
+				  .packets = 40000,
 				  .burst = 120,
 				  .ports = 1 };
 	void (*read)(struct run *);

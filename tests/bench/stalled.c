@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: BSD-3-Clause
-/* stalled NAME: prints what a capture keeps of a burst, what it owns up to, and its idle cost. */
+/*
+ * stalled SPEC NAME: prints the milliseconds that opening takes, what the capture keeps of a burst,
+ * what it owns up to, and the percentage of a core that it takes when idle.
+ */
 #include <err.h>
 #include <pcap/pcap.h>
 #include <stdio.h>
@@ -8,7 +11,7 @@
 #include "util.h"
 
 #define OFFERED 1000000U
-#define IDLE_MS 2000
+#define IDLE_MS 1000
 
 static void ignore(u_char *user, const struct pcap_pkthdr *header, const u_char *data)
 {
@@ -25,7 +28,7 @@ int main(int argc, char **argv)
 	int kept = 0;
 
 	emu_host_create();
-	device = emu_add("mlx5_0,passive");
+	device = emu_add(argv[argc - 2]);
 	opening = now_ns(CLOCK_MONOTONIC);
 	pcap = pcap_open_live(argv[argc - 1], 0, 0, 100, error);
 	opening = now_ns(CLOCK_MONOTONIC) - opening;
@@ -36,7 +39,7 @@ int main(int argc, char **argv)
 		kept += pcap_dispatch(pcap, -1, ignore, NULL);
 	if (pcap_stats(pcap, &stats))
 		errx(1, "%s", pcap_geterr(pcap));
-	printf("%d | %u | ", kept, stats.ps_drop);
+	printf("%.1f %d %u ", (double)opening / (double)NS_PER_MS, kept, stats.ps_drop);
 
 	/* libpcap's module has no read timeout, and would never return. It also offers one clock.
 	 */
@@ -47,6 +50,6 @@ int main(int argc, char **argv)
 		idle = now_ns(CLOCK_PROCESS_CPUTIME_ID) - idle;
 		printf("%.2f", 100.0 * (double)idle / (double)(IDLE_MS * NS_PER_MS));
 	}
-	printf(" | %.0f\n", (double)opening / (double)NS_PER_MS);
+	puts("");
 	return 0;
 }

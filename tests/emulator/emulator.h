@@ -30,7 +30,10 @@ void emu_stack(const char *upper, const char *lower);
 void emu_send(struct emu_device *device, const void *frame, uint32_t length);
 void emu_replay(struct emu_device *device, const char *path);
 
-/* RoCE v2 or InfiniBand WRITE packets. Each has the next PSN, and ends with that PSN's low byte. */
+/*
+ * RoCE v2 or InfiniBand WRITE packets. Each has the next PSN, and ends with that PSN's low byte. A
+ * length of 0 is a mix from 62 to 4,170 bytes. On InfiniBand, `tagged` makes them IPoIB instead.
+ */
 void emu_generate(struct emu_device *device, uint64_t count, uint32_t length, bool tagged);
 #define EMU_PSN_OFFSET 51U /* in an untagged frame */
 #define EMU_INFINIBAND_PSN_OFFSET 17U

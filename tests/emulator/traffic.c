@@ -58,7 +58,6 @@ static void make_frame(uint8_t *frame, uint32_t length, bool tagged)
 	};
 	const uint32_t link = 14 + (tagged ? sizeof(tag) : 0);
 
-	memset(frame, 0, length);
 	memcpy(frame, addresses, sizeof(addresses));
 	memcpy(frame + sizeof(addresses), tag, sizeof(tag));
 	memcpy(frame + link - 2, headers, sizeof(headers));
@@ -66,32 +65,40 @@ static void make_frame(uint8_t *frame, uint32_t length, bool tagged)
 	put(frame + link + 24, length - link - 20, 2);
 }
 
-static void make_infiniband(uint8_t *frame, uint32_t length)
+static void make_infiniband(uint8_t *frame, uint32_t length, bool ipoib)
 {
 	static const uint8_t headers[] = { 0,	 2, 0,	  4,	0, 0, 0, 9,
 					   0x07, 0, 0xff, 0xff, 0, 0, 0, 0x21 };
 
-	memcpy(memset(frame, 0, length), headers, sizeof(headers));
+	memcpy(frame, headers, sizeof(headers));
 	put(frame + 4, length / 4, 2);
+	if (ipoib) {
+		frame[8] = 0x64; /* a UD SEND; after its DETH come IPoIB's header and IPv4's */
+		memcpy(frame + 28, (uint8_t[]){ 0x08, 0, 0, 0, 0x45 }, 5);
+	}
 }
 
 void emu_generate(struct emu_device *device, uint64_t count, uint32_t length, bool tagged)
 {
+	static const uint32_t mix[] = { 4170, 4170, 66, 1100, 62, 4170, 330, 66, 2122, 4170, 78 };
 	const uint32_t psn =
 		device->infiniband ? EMU_INFINIBAND_PSN_OFFSET : EMU_PSN_OFFSET + 4U * tagged;
 	uint8_t frame[MAX_LENGTH];
 
-	REQUIRE(length >= EMU_MIN_FRAME && length <= MAX_LENGTH, "no frame has %u bytes", length);
-	if (device->infiniband)
-		make_infiniband(frame, length);
-	else
-		make_frame(frame, length, tagged);
+	REQUIRE(!length || (length >= EMU_MIN_FRAME && length <= MAX_LENGTH),
+		"no frame has %u bytes", length);
+	memset(frame, 0, length ? length : mix[0]);
 	while (count) {
 		pthread_mutex_lock(&emu_lock);
 		for (uint32_t i = 0; i < PACKETS_A_TURN && count; i++, count--) {
+			const uint32_t size = length ? length : mix[device->psn % ARRAY_SIZE(mix)];
+
+			if (!i || !length)
+				(device->infiniband ? make_infiniband : make_frame)(frame, size,
+										    tagged);
 			put(frame + psn, device->psn, 3);
-			frame[length - 1] = (uint8_t)device->psn++;
-			carry(device, frame, length);
+			frame[size - 1] = (uint8_t)device->psn++;
+			carry(device, frame, size);
 		}
 		raise_events(device);
 		pthread_mutex_unlock(&emu_lock);
