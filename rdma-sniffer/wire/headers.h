@@ -176,7 +176,6 @@ struct PACKED lrh {
 #define LRH_WORDS_MASK 0x7ffU
 
 #define LID_MULTICAST 0xc000U
-#define LID_PERMISSIVE 0xffffU
 
 /* What a switch's RSPAN mirror puts before a packet; it also adds a VCRC after it. */
 struct PACKED rspan_header {

@@ -74,7 +74,6 @@ extern const struct opcode opcodes[256];
 
 /* The AETH's syndrome is a kind, and then a credit count, a timer or a NAK's code. */
 #define SYNDROME_KIND_MASK 0x60U
-#define SYNDROME_ACK 0x00U
 #define SYNDROME_RNR 0x20U
 #define SYNDROME_NAK 0x60U
 #define SYNDROME_REFUSES 0x20U /* set in both kinds of NAK */

@@ -204,9 +204,9 @@ static void *monitor(void *argument)
 
 	for (bool last = false; !last;) {
 		const uint64_t before = progress.bytes, then = now_ns(CLOCK_MONOTONIC);
-		const struct timespec due = timespec_of(now_ns(CLOCK_REALTIME) + NS_PER_S);
+		const struct timespec due = timespec_of(then + NS_PER_S);
 
-		last = !sem_timedwait(&recorder->finished, &due);
+		last = !sem_clockwait(&recorder->finished, CLOCK_MONOTONIC, &due);
 		progress.dropped = losses_since(&recorder->losses, 0).counts.dropped.value;
 		progress.packets = recorder->packets;
 		progress.bytes = recorder->bytes;

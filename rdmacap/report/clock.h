@@ -10,6 +10,7 @@
 #define BACKWARD_JUMP_NS (100 * (int64_t)NS_PER_MS) /* less is what merging ports can leave */
 #define FORWARD_JUMP_NS (86400 * (int64_t)NS_PER_S)
 
+#define LONGEST_NS (INT64_MAX / 4) /* 73 years, which leaves room to add */
 /* A silence this long is a jump if a request is answered across it. */
 #define SUSPECT_NS (5 * (int64_t)NS_PER_S)
 
@@ -34,7 +35,7 @@ static inline void clock_advance(struct report_clock *clock, uint64_t stamp)
 	clock->stamp = stamp;
 	if (unlikely(step < -BACKWARD_JUMP_NS || step > SUSPECT_NS)) {
 		clock->epoch++;
-		clock->suspect = step > 0 && step < FORWARD_JUMP_NS;
+		clock->suspect = step > 0 && step < FORWARD_JUMP_NS && clock->now < LONGEST_NS;
 		clock->jumps += !clock->suspect;
 		step = clock->suspect ? step : 0;
 	}

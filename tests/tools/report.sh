@@ -48,6 +48,7 @@ test_congestion_corruption_and_latency() {
 
 test_any_packets_give_a_consistent_report() {
 	python reports.py any_packets
+	python reports.py centuries
 }
 
 test_a_port_its_rotated_parts_and_a_filter() {

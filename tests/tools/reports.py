@@ -173,6 +173,12 @@ def latencies():
     same((1, 9), (got["capture"]["time_jumps"], got["flows"][0]["ack_latency_us"]["max"]))
 
 
+def centuries():
+    day = 86000 * 10**6
+    got = of([(i % 20000 * day, b"") for i in range(120000)])
+    same(73, int(got["capture"]["seconds"] / 86400 / 365.25))
+
+
 def any_packets():
     for seed in range(12):
         dice, made = random.Random(seed), []

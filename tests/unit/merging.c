@@ -63,6 +63,29 @@ static void ignore(u_char *user, const struct pcap_pkthdr *header, const u_char 
 	((struct capture *)(void *)user)->count++;
 }
 
+static const int64_t steps_ms[] = { -3600000, -300, 300, 3600000 };
+
+/* Packets that were stamped before the step wait in one lane, and later ones in the other. */
+TEST_EACH(a_step_of_the_system_clock_strands_no_packet, steps_ms)
+{
+	struct emu_device *other = emu_add("mlx5_0,passive");
+	struct capture capture = start("mlx5_1,passive", "rdma:mlx5_0+mlx5_1");
+
+	emu_generate(other, 500, 100, false);
+	skip_time(NS_PER_MS);
+	ck_assert_int_eq(pcap_dispatch(capture.pcap, 1, ignore, (u_char *)&capture), 1);
+	step_system_clock(steps_ms[row] * (int64_t)NS_PER_MS);
+	skip_time(101 * NS_PER_MS);
+	emu_generate(capture.device, 500, 100, false);
+	while (capture.count < 1000) {
+		quick_assert(is_readable(&capture, 5000), "stuck after %ju packets",
+			     (uintmax_t)capture.count);
+		pcap_dispatch(capture.pcap, -1, ignore, (u_char *)&capture);
+	}
+	ck_assert_uint_eq(capture.count, 1000);
+	pcap_close(capture.pcap);
+}
+
 TEST(drops_are_summed_and_an_unplug_ends_it_after_every_packet)
 {
 	struct emu_device *other = emu_add("mlx5_0,passive");
