@@ -23,7 +23,7 @@ tests_emulator_libemulator_so_SOURCES = \
 	%D%/emulator/traffic.c \
 	%D%/emulator/uverbs.c
 # It stands for the hardware: it runs before a sanitizer is ready, and its writes are DMA.
-$(tests_emulator_libemulator_so_OBJECTS): override CFLAGS += -fno-sanitize=all
+$(tests_emulator_libemulator_so_OBJECTS): override CFLAGS += -fno-sanitize=all -fno-optimize-sibling-calls
 tests_emulator_libemulator_so_LDFLAGS = -shared -pthread -Wl,-soname,libemulator.so
 tests_emulator_libemulator_so_LDADD = -ldl
 

@@ -38,26 +38,32 @@ static void measure_reads(struct flow *flow)
 				     *next = pending_at(&flow->pending, i + 1);
 		const int64_t end = read->psn + flow_span(flow, read->bytes);
 
-		if (opcodes[read->opcode].verb != VERB_READ)
+		if (opcodes[read->opcode].verb != VERB_READ ||
+		    (!flow->mtu && read->bytes > flow_least_mtu(flow)))
 			continue;
 		if (flow->trouble)
 			holes_remove(&flow->trouble->holes, read->psn, end);
-		if (opcodes[next->opcode].last && end < next->psn &&
-		    !holes_has(&flow_trouble(flow)->holes, end))
+		if (opcodes[next->opcode].last && end < next->psn) {
+			holes_remove(&flow_trouble(flow)->holes, end, next->psn);
 			holes_add(&flow->trouble->holes, end, next->psn);
+		}
 	}
 }
 
-/* Every packet of a message but the last is full. */
+/* Every packet of a message but the last is full, and that one fits. */
 void flow_learn_mtu(struct flow *flow, const struct wire_packet *packet)
 {
 	const uint32_t length = packet->payload.length;
 
-	if (!flow->mtu && !opcodes[packet->bth->opcode].last && length >= MIN_MTU &&
-	    length <= MAX_MTU) {
+	if (flow->mtu || length < MIN_MTU || length > MAX_MTU)
+		return;
+	if (!opcodes[packet->bth->opcode].last)
 		flow->mtu = (uint16_t)length;
-		measure_reads(flow);
-	}
+	else if (length > flow_least_mtu(flow))
+		flow->largest_payload = (uint16_t)length;
+	else
+		return;
+	measure_reads(flow);
 }
 
 void flow_mark(struct flow *flow, enum mark mark, int64_t psn, const struct report_clock *clock)

@@ -42,6 +42,9 @@ struct trouble {
 
 	enum cause cause; /* of the last step back */
 	bool uncounted;	  /* it may have been mere reordering */
+	int64_t late_psn; /* the last packet that was overtaken, and the end of those that overtook
+			     it */
+	int64_t overtaken_end;
 	int64_t back_to;
 	uint32_t fruitless; /* steps back to there with no progress */
 
@@ -95,6 +98,7 @@ struct flow {
 	int64_t progress_time;
 	uint32_t top_read; /* bytes, if the top one is a READ */
 	uint16_t mtu;	   /* or 0 */
+	uint16_t largest_payload;
 	uint16_t pkey;
 	uint8_t transport;
 	uint8_t verbs;	 /* a bit for each that it has used */
@@ -148,6 +152,15 @@ static inline bool flow_is_reliable(const struct flow *flow)
 static inline uint32_t flow_span(const struct flow *flow, uint32_t bytes)
 {
 	return bytes ? (bytes - 1) / (flow->mtu ? flow->mtu : MAX_MTU) + 1 : 1;
+}
+
+static inline uint32_t flow_least_mtu(const struct flow *flow)
+{
+	uint32_t mtu = flow->mtu ? flow->mtu : MIN_MTU;
+
+	while (!flow->mtu && mtu < flow->largest_payload)
+		mtu *= 2;
+	return mtu;
 }
 
 void flow_learn_mtu(struct flow *flow, const struct wire_packet *packet);

@@ -62,6 +62,15 @@ void holes_remove(struct holes *holes, int64_t start, int64_t end)
 	}
 }
 
+void holes_fill_next(struct holes *holes, int64_t psn)
+{
+	const guint index = find(holes, psn);
+
+	if (!holes_has(holes, psn) && index < count(holes))
+		psn = run_at(holes, index)->start;
+	holes_remove(holes, psn, psn + 1);
+}
+
 uint64_t holes_cut(struct holes *holes, int64_t psn)
 {
 	uint64_t total = 0;

@@ -18,6 +18,9 @@ bool holes_has(const struct holes *holes, int64_t psn);
 
 void holes_remove(struct holes *holes, int64_t start, int64_t end);
 
+/* Removes the first PSN from this one on, if there is one. */
+void holes_fill_next(struct holes *holes, int64_t psn);
+
 /* Removes the runs that reach this PSN or lie after it, and returns how many PSNs they had. */
 uint64_t holes_cut(struct holes *holes, int64_t psn);
 

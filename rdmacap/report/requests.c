@@ -77,7 +77,8 @@ static void remember(struct flow *flow, const struct wire_packet *packet, int64_
 /* Whether some MTU makes the last READ end just before this PSN. */
 static bool follows_read(const struct flow *flow, int64_t psn)
 {
-	for (uint32_t mtu = MIN_MTU; !flow->mtu && flow->top_read && mtu <= MAX_MTU; mtu *= 2)
+	for (uint32_t mtu = flow_least_mtu(flow); !flow->mtu && flow->top_read && mtu <= MAX_MTU;
+	     mtu *= 2)
 		if (psn == flow->top + (flow->top_read - 1) / mtu + 1)
 			return true;
 	return false;
@@ -110,10 +111,14 @@ static void step_back(struct flow *flow, bool read, int64_t psn, int64_t now)
 	const enum cause cause = find_cause(flow, read, psn, now);
 	const bool timed_out =
 		cause == CAUSE_TIMEOUT || (cause == CAUSE_READ && silence >= USUAL_TIMEOUT_NS);
+	const bool unprompted = !trouble->refused && silence < USUAL_TIMEOUT_NS;
 
 	trouble->cause = cause;
-	trouble->uncounted =
-		!trouble->refused && silence < USUAL_TIMEOUT_NS && holes_has(&trouble->holes, psn);
+	trouble->uncounted = unprompted && holes_has(&trouble->holes, psn);
+	if (trouble->uncounted || (unprompted && holes_has(&trouble->skips, psn))) {
+		trouble->late_psn = psn;
+		trouble->overtaken_end = flow->previous + 1;
+	}
 	if (trouble->uncounted)
 		return;
 	trouble->steps[cause]++;

@@ -18,7 +18,7 @@ static void advance(struct flow *flow, int64_t end, const struct report_clock *c
 	const int64_t expected = flow_expected(flow);
 
 	/* The responder has had requests that the capture has not. */
-	if (unlikely(end > expected) && (flow->mtu || !flow->top_read)) {
+	if (unlikely(end > expected) && (flow->mtu || flow->top_read <= flow_least_mtu(flow))) {
 		holes_add(&flow_trouble(flow)->holes, expected, end);
 		flow->top = end - 1;
 		flow->top_read = 0;
@@ -33,24 +33,34 @@ static void advance(struct flow *flow, int64_t end, const struct report_clock *c
 	flow_acknowledge(flow, end);
 }
 
+/* They may come out of order, and so after their READ was taken for complete. */
+static void count_read_response(struct flow *flow, struct request *read, int64_t psn,
+				struct report_clock *clock)
+{
+	const uint32_t span =
+		read && opcodes[read->opcode].verb == VERB_READ ? flow_span(flow, read->bytes) : 0;
+
+	/* A mirror's second copy. */
+	if (psn + 1 == flow->next_answer)
+		return;
+	if (span && psn < read->psn + span) {
+		flow->next_answer = MAX(flow->next_answer, psn + 1);
+		if (++read->answers == span)
+			sample(&flow->read_latency, read, clock);
+	} else if (flow->trouble && psn < flow->acknowledged) {
+		holes_fill_next(&flow->trouble->reply_holes, psn);
+	}
+}
+
 static void take_answer(struct flow *flow, const struct wire_packet *packet, int64_t psn,
 			struct report_clock *clock)
 {
-	const struct opcode *opcode = &opcodes[packet->bth->opcode];
 	struct request *request = pending_last_up_to(&flow->pending, psn);
 
-	if (opcode->verb == VERB_READ)
+	if (opcodes[packet->bth->opcode].verb == VERB_READ) {
 		flow_learn_mtu(flow, packet);
-	if (request && opcodes[request->opcode].verb == VERB_READ) {
-		const uint32_t span = flow_span(flow, request->bytes);
-
-		if (opcode->verb == VERB_READ && psn >= flow->next_answer &&
-		    psn < request->psn + span) {
-			flow->next_answer = psn + 1;
-			if (++request->answers == span)
-				sample(&flow->read_latency, request, clock);
-		}
-	} else if (request && request->psn == psn) {
+		count_read_response(flow, request, psn, clock);
+	} else if (request && request->psn == psn && opcodes[request->opcode].verb != VERB_READ) {
 		sample(&flow->ack_latency, request, clock);
 	}
 	advance(flow, psn + 1, clock);
@@ -66,10 +76,12 @@ static void take_nak(struct flow *flow, uint8_t syndrome, int64_t psn,
 	if (syndrome == (SYNDROME_NAK | NAK_SEQUENCE_ERROR)) {
 		const bool unseen = psn > flow->top || holes_has(&trouble->holes, psn) ||
 				    holes_has(&trouble->skips, psn);
+		const bool disordered = psn >= trouble->late_psn && psn < trouble->overtaken_end;
 
 		trouble->lost_before += unseen;
 		/* Past the last one sent, it answers the pass before, and tells nothing new. */
-		trouble->lost_beyond += !unseen && psn >= flow->first_psn && psn <= flow->previous;
+		trouble->lost_beyond +=
+			!unseen && !disordered && psn >= flow->first_psn && psn <= flow->previous;
 	} else if ((syndrome & SYNDROME_KIND_MASK) != SYNDROME_RNR) {
 		return;
 	}

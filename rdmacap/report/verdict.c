@@ -76,12 +76,14 @@ static void add_causes(GString *text, const struct row *row, bool incomplete)
 			text, "; packets were lost %s the capture point%s",
 			side(own->lost_before, own->lost_beyond),
 			own->lost_before && incomplete ? ", unless the capture missed them" : "");
-	if (own->answers_lost_before || own->answers_lost_beyond)
-		g_string_append_printf(
-			text, "; responses were lost %s",
-			!own->answers_lost_beyond   ? "between the responder and the capture point"
-			: !own->answers_lost_before ? "between the capture point and the requester"
-						    : "on both sides of the capture point");
+	if (own->reordered)
+		g_string_append(text, "; packets reached the capture point out of order");
+	if (own->answers_lost_before)
+		g_string_append(
+			text, "; responses were lost between the responder and the capture point");
+	if (own->answers_lost_beyond)
+		g_string_append(text, "; the requester missed or ignored responses that passed the "
+				      "capture point");
 	if (row->peers->rnr_naks)
 		g_string_append(text, "; the responder had no receive posted");
 	if (row->health == HEALTH_DEAD)

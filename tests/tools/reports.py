@@ -106,6 +106,8 @@ def imperfect_captures():
     same((6, 3), (flow["requests"], flow["resent"]))
     flow, = of([frame(10, psn) for psn in (1, 2, 3, 4)] + [ack(2, syndrome=0x60), frame(10, 2), ack(3, syndrome=0x60)])["flows"]
     same((0, 1), (flow["losses"]["requests_before"], flow["losses"]["requests_beyond"]))
+    got = of([frame(10, psn) for psn in (1, 3, 2, 4)] + [ack(2, syndrome=0x60), ack(3, syndrome=0x60), frame(10, 3), frame(10, 4)])
+    same("(2 sequence NAKs); packets reached the capture point out of order.", got["verdict"][0].split("again ")[1])
     flow, = of([frame(10, 1), frame(10, 3), ack(2, syndrome=0x60), frame(10, 3), ack(1), ack(2, syndrome=0x60)])["flows"]
     same(2, flow["seq_naks"])
     got = of([frame(10, 1), frame(10, 3), frame(10, 2), frame(10, 4), ack(4), ack(5), frame(10, 5)])
@@ -132,6 +134,14 @@ def imperfect_captures():
     got = of(reads + answers[1:3] + reads[:1] + answers[3::2] + reads[1:] + answers)
     same((0, 2, 6000), (got["capture"]["missed"], got["flows"][0]["resent"], got["flows"][0]["bytes"]))
 
+    for order in [1, 0, 2, 3, 4, 5], [0, 2, 1, 3, 4, 5], [0, 1, 3, 2, 4, 5]:
+        same(0, of(reads + [answers[i] for i in order])["capture"]["missed"], order)
+    # At an MTU of 512 the first of these would take the lost one's PSN, but its answer has 700 bytes.
+    small = [frame(12, 8 + i, rest=struct.pack(">QII", 0, 0, 700)) for i in range(3)]
+    whole = [frame(16, 8 + i, 0x11, size=700, back=True) for i in range(3)]
+    for start in [small[0], whole[0], small[2]], [small[0], small[2], whole[0]]:
+        flow, = of(start + [ack(9, syndrome=0x60)] + small[1:] + whole[1:])["flows"]
+        same((3, 1, 0), (flow["messages"], flow["resent"], flow["missed"]))
     # The second of these READs is lost before the MTU is known; at 512 there would be no gap.
     for lost in 1, 2:
         reads = [frame(12, 8 + 3 * i, rest=struct.pack(">QII", 0, 0, 3000)) for i in range(4)]
