@@ -140,6 +140,9 @@ int merge_borrow(struct merge *merge, struct sniffer_batch *batch, struct sniffe
 	const uint64_t limit = find_limit(merge, now_ns(CLOCK_REALTIME));
 	struct sniffer_packet *out = batch->next, *const end = out + SNIFFER_BATCH;
 	struct sniffer_packet *heads[MAX_SOURCES];
+	/* Each lane's key after its head's, worked out a turn early so that the choice need not
+	 * wait. */
+	uint64_t following[MAX_SOURCES];
 	uint64_t keys[MAX_SOURCES + 1], base = NEVER, first, last;
 	uint32_t count = 0;
 
@@ -156,6 +159,7 @@ int merge_borrow(struct merge *merge, struct sniffer_batch *batch, struct sniffe
 		for (count++; at && keys[at - 1] > key; at--)
 			keys[at] = keys[at - 1];
 		keys[at] = key;
+		following[i] = key_of(heads[i][1].time, base, i);
 	}
 	keys[count] = NEVER;
 	merge->stuck = base > limit;
@@ -170,7 +174,8 @@ int merge_borrow(struct merge *merge, struct sniffer_batch *batch, struct sniffe
 		/* It cannot be refilled while the batch points into it. */
 		if (next->time == NEVER)
 			break;
-		first = replace_first(keys, count, key_of(next->time, base, lane));
+		first = replace_first(keys, count, following[lane]);
+		following[lane] = key_of(next[1].time, base, lane);
 	}
 	merge->stuck |= first > last;
 	for (uint32_t i = 0; i < merge->count; i++)

@@ -139,16 +139,16 @@ struct input *input_from_files(char *const *paths, size_t count, const char *fil
 /* At the start, this builds the heap from its last file back. Later only its top is unread. */
 static enum read_result next_from_files(struct input *input, struct record *record)
 {
-	const struct record *first;
-
 	while (input->unread) {
 		struct file *file = input->heap[input->unread - 1];
-		const enum read_result result = reader_next(&file->reader, &file->record);
+		/* A file that is alone needs no merging. */
+		struct record *next = input->heap_count == 1 ? record : &file->record;
+		const enum read_result result = reader_next(&file->reader, next);
 
-		if (result == READ_IDLE)
-			return result;
-		if (result == READ_PACKET && input->filter && !passes(input, &file->record))
+		if (result == READ_PACKET && input->filter && !passes(input, next))
 			continue;
+		if (result == READ_IDLE || (result == READ_PACKET && next == record))
+			return result;
 		input->failed |= result == READ_FAILED;
 		if (result != READ_PACKET)
 			input->heap[input->unread - 1] = input->heap[--input->heap_count];
@@ -156,12 +156,7 @@ static enum read_result next_from_files(struct input *input, struct record *reco
 	}
 	if (!input->heap_count)
 		return input->failed ? READ_FAILED : READ_END;
-	/* Field by field: one wide copy would wait for the reader's narrow stores. */
-	first = &input->heap[0]->record;
-	*record =
-		(struct record){ { first->bytes.data, first->bytes.captured, first->bytes.length },
-				 first->time,
-				 first->link };
+	*record = input->heap[0]->record;
 	input->unread = 1;
 	return READ_PACKET;
 }

@@ -171,14 +171,14 @@ static void decode_step(const struct decoder *decoder, uint32_t pc)
 	if (insn->code == (BPF_RET | BPF_K)) {
 		step->operation = OP_RETURN;
 	} else if (insn->code == (BPF_JMP | BPF_JA)) {
-		step->operation = OP_NONE;
+		*step = (struct step){ OP_LESS, .k = 0 };
 		step->yes = (int32_t)insn->k < 0 ? &decoder->steps[pc + 1 + insn->k]
 						 : step_at(decoder, pc + 1 + insn->k);
 	} else if (BPF_CLASS(insn->code) == BPF_JMP && BPF_SRC(insn->code) == BPF_X) {
 		step->yes = step_at(decoder, pc + 1 + insn->jt);
 		step->no = step_at(decoder, pc + 1 + insn->jf);
 	} else if (BPF_CLASS(insn->code) == BPF_JMP) {
-		step->operation = OP_NONE;
+		*step = (struct step){ OP_LESS, .k = 0 };
 		decode_test(decoder, step, pc);
 	} else if (insn->code == LOAD_TAG || is_field(decoder, insn)) {
 		decode_field(decoder, step, pc);
@@ -187,6 +187,8 @@ static void decode_step(const struct decoder *decoder, uint32_t pc)
 			*step = (struct step){ OP_LENGTH, .k = decoder->shift };
 		else if (insn->code == (BPF_LDX | BPF_IMM))
 			step->operation = OP_SET_X;
+		else if (insn->code == (BPF_ALU | BPF_SUB | BPF_K))
+			step->operation = OP_LESS;
 		decode_test(decoder, step, landing(decoder, pc + 1));
 	}
 }

@@ -144,7 +144,7 @@ run_fused(const struct step *step, const struct sniffer_packet *packet, struct r
 		} else if (operation >= OP_RETURN) {
 			return step;
 		} else if (operation <= OP_LENGTH) {
-			r->a = operation == OP_LENGTH ? packet->len - step->k : r->a;
+			r->a = (operation == OP_LENGTH ? packet->len : r->a) - step->k;
 			step = after_test(step, r->a);
 		} else if (operation == OP_SET_X) {
 			r->x = step->k;

@@ -12,7 +12,7 @@
 
 /* The evaluator relies on their order. Those that set X have no test. */
 enum operation {
-	OP_NONE,
+	OP_LESS,	/* A = A - k; with 0, the step is just its test */
 	OP_LENGTH,	/* A = the length on the wire, less k */
 	OP_FIELD,	/* A = the 32 bits that end at k, masked */
 	OP_FIELD_X,	/* the same, at X + k */

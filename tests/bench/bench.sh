@@ -27,7 +27,12 @@ ratio() {
 }
 
 cell() {
-	printf '%s\n' "$@" | paste -sd/ | sed 's|/| / |g'
+	printf '%s\n' "$@" | sed '/^$/d' | paste -sd/ | sed 's|/| / |g'
+}
+
+# best COMMAND...: of three runs, since a virtual machine is slow to touch new memory.
+best() {
+	for _ in 1 2 3; do "$@"; done | sort -n | sed -n 1p
 }
 
 # row LABEL OURS [PEER [BARE]]: runs each of those commands with each size, or 0 for a mix, in $size.
@@ -122,9 +127,11 @@ section_ports() {
 # live PACKETS COMMAND...: its nanoseconds a packet. Leaves its MB/s and its peak MiB in `used`.
 live() {
 	rm -f "$work/file"
-	emulate "mlx5_0,size=$size,feed=$1${then:-}" -- time -f 'used: %U %S %e %M' "${@:2}" 2>&1 >/dev/null |
+	# At its close, the peer frees memory under a live QP, for which the emulator aborts it.
+	{ emulate "mlx5_0,size=$size,feed=$1${then:-}" -- time -f 'used: %U %S %e %M' "${@:2}" >/dev/null || true; } 2>&1 |
 		awk -v packets="$1" -v work="$work" '
-			/emulator: / { adapter = $(NF - 1) }
+			/emulator: [0-9]+ ns$/ { adapter = $(NF - 1) }
+			END { exit !adapter }
 			$1 == "used:" { ("stat -c %s " work "/file 2>/dev/null") | getline bytes
 				printf "%.0f %.0f\n", bytes / $4 / 1e6, $5 / 1024 >(work "/used")
 				printf "%.0f\n", (($2 + $3) * 1e9 - adapter) / packets }'
@@ -132,20 +139,25 @@ live() {
 
 # record PACKETS PROGRAM...
 record() {
-	live "$@" -i mlx5_0 -c "$1" -w "$work/file"
+	best live "$@" -i mlx5_0 -c "$1" -w "$work/file"
 }
 
 section_programs() {
 	local program packets rate memory
 
 	for program in tcpdump 'dumpcap -q'; do
-		digits=2 row "${program% *} -s 128 -w" "ours record 2000000 $program -s 128" "peer record 2000000 $program -s 128"
-		digits=2 row "${program% *} -w" "ours record 500000 $program" "peer record 500000 $program"
+		digits=2 row "${program% *} -s 128 -w" "ours record 1000000 $program -s 128" \
+			"peer record 1000000 $program -s 128"
+		digits=2 row "${program% *} -w" "ours record 250000 $program" "peer record 250000 $program"
 	done
 	row 'rdmacap dump -s 128' 'record 4000000 rdmacap dump -s 128' 'peer record 1000000 tcpdump -s 128'
-	row 'rdmacap dump' 'record 1000000 rdmacap dump' 'peer record 500000 tcpdump'
-	then=,signal=2 row 'rdmacap ibdump' "live 1000000 rdmacap ibdump -w $work/file" 'then= peer record 500000 tcpdump'
-	row 'rdmacap print -i' 'live 2000000 rdmacap print -c 2000000' 'peer live 200000 tcpdump -ni mlx5_0 -c 200000'
+	row 'rdmacap dump' 'record 1000000 rdmacap dump' 'peer record 250000 tcpdump'
+	then=,signal=2 row 'rdmacap ibdump' "best live 1000000 rdmacap ibdump -w $work/file" \
+		'then= peer record 250000 tcpdump'
+	row 'rdmacap print -i' 'best live 2000000 rdmacap print -c 2000000' \
+		'peer best live 200000 tcpdump -ni mlx5_0 -c 200000'
+	then=,signal=2 row 'rdmacap report -i' 'best live 2000000 rdmacap report -i mlx5_0' \
+		'then= peer best live 200000 tcpdump -ni mlx5_0 -c 200000'
 	for packets in 400000 4000000; do
 		size=1100 record "$packets" rdmacap dump >/dev/null
 		read -r rate memory <"$work/used"
@@ -159,7 +171,7 @@ section_programs() {
 cpu() {
 	local TIMEFORMAT='%3U %3S'
 
-	{ time "${@:2}" >/dev/null 2>"$work/err"; } 2>&1 | awk -v count="$1" '{ printf "%.0f", ($1 + $2) * 1e9 / count }'
+	{ time "${@:2}" >/dev/null 2>"$work/err"; } 2>&1 | awk -v count="$1" '{ printf "%.0f\n", ($1 + $2) * 1e9 / count }'
 }
 
 # on_file LABEL OURS PEER
@@ -168,8 +180,8 @@ on_file() {
 
 	packets=$(rdmacap print -r "$work/file" | wc -l)
 	sync
-	sizes=any row "$1, $packets packets" "cpu $packets $2 $work/file" "cpu $packets $3 $work/file" \
-		"cpu $packets cat $work/file"
+	sizes=any row "$1, $packets packets" "best cpu $packets $2 $work/file" "best cpu $packets $3 $work/file" \
+		"best cpu $packets cat $work/file"
 }
 
 section_print() {
@@ -199,14 +211,14 @@ section_report() {
 	on_file "rdmacap report --json, ${item%:*} flows" 'rdmacap report --json' 'tshark -q -z conv,udp -r'
 }
 
-# opening SPEC NAME: the best of three, since a virtual machine is slow to touch new memory.
+# opening SPEC NAME
 opening() {
-	for _ in 1 2 3; do stalled "$@"; done | sort -n | sed -n 1p | tee "$work/opened.$2" | sed 's/ .*/ ms/'
+	best stalled "$@" | tee "$work/opened.$2" | sed 's/ .*/ ms/'
 }
 
 # running COMMAND...
 running() {
-	echo "$(emulate mlx5_{0..7} -- bash -c "$(declare -f cpu); work=$work cpu 1e6 $*") ms"
+	echo "$(best emulate mlx5_{0..7} -- bash -c "$(declare -f cpu); work=$work cpu 1e6 $*") ms"
 }
 
 section_opening() {
