@@ -143,8 +143,10 @@ struct port_state port_state(const struct port *port)
 	struct port_state state = {
 		.up = sysfs_number(PORT_DIR "/phys_state", port->device, port->number) !=
 		      PHYS_STATE_DISABLED,
-		.running =
-			sysfs_number(PORT_DIR "/state", port->device, port->number) > IBV_PORT_DOWN,
+		.running = port->family == FAMILY_INTERFACE
+				   ? sysfs_number(NETDEV_DIR "/carrier", port->netdev) == 1
+				   : sysfs_number(PORT_DIR "/state", port->device, port->number) >
+					     IBV_PORT_DOWN,
 	};
 
 	/* An Ethernet port reads as disabled whenever it has no link; its interface knows better.

@@ -36,7 +36,8 @@ struct trouble {
 	struct holes reply_holes; /* in READ responses: the right number, at their READ's end */
 	struct holes skips;	  /* what was passed over since the last step back */
 
-	bool refused; /* a NAK has come and no step back yet */
+	bool refused;  /* a NAK has come and no step back yet */
+	bool unheeded; /* nor one to its very PSN; the first may have been for an earlier NAK */
 	bool not_ready;
 	int64_t refused_psn;
 

@@ -94,6 +94,8 @@ static enum cause find_cause(const struct flow *flow, bool read, int64_t psn, in
 	/* A NAK that is followed by so long a silence did not arrive. */
 	if (trouble->refused)
 		return silent ? CAUSE_TIMEOUT : CAUSE_SEQUENCE;
+	if (trouble->unheeded && psn == trouble->refused_psn && !silent)
+		return CAUSE_SEQUENCE;
 	if (read && flow->peer && flow->peer->responses)
 		return CAUSE_READ;
 	if (silent)
@@ -112,14 +114,20 @@ static void step_back(struct flow *flow, bool read, int64_t psn, int64_t now)
 	const bool timed_out =
 		cause == CAUSE_TIMEOUT || (cause == CAUSE_READ && silence >= USUAL_TIMEOUT_NS);
 	const bool unprompted = !trouble->refused && silence < USUAL_TIMEOUT_NS;
+	const bool late = unprompted && holes_has(&trouble->holes, psn);
+	const bool late_again = unprompted && silence < SHORTEST_TIMEOUT_NS &&
+				psn > trouble->back_to && holes_has(&trouble->skips, psn);
 
-	trouble->cause = cause;
-	trouble->uncounted = unprompted && holes_has(&trouble->holes, psn);
-	if (trouble->uncounted || (unprompted && holes_has(&trouble->skips, psn))) {
+	if (late || late_again) {
 		trouble->late_psn = psn;
 		trouble->overtaken_end = flow->previous + 1;
 	}
-	if (trouble->uncounted)
+	/* It was overtaken while being sent again, for the cause already known. */
+	if (late_again && !late)
+		return;
+	trouble->cause = cause;
+	trouble->uncounted = late;
+	if (late)
 		return;
 	trouble->steps[cause]++;
 	trouble->timeouts += timed_out;
@@ -140,6 +148,7 @@ static void step_back(struct flow *flow, bool read, int64_t psn, int64_t now)
 	holes_cut(&trouble->skips, INT64_MIN);
 	holes_add(&trouble->skips, flow->acknowledged, psn);
 	trouble->refused = false;
+	trouble->unheeded &= psn != trouble->refused_psn;
 }
 
 /* A requester may also go back by just one packet, but only a mirror repeats most of them. */

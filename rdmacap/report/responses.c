@@ -85,7 +85,7 @@ static void take_nak(struct flow *flow, uint8_t syndrome, int64_t psn,
 	} else if ((syndrome & SYNDROME_KIND_MASK) != SYNDROME_RNR) {
 		return;
 	}
-	trouble->refused = true;
+	trouble->refused = trouble->unheeded = true;
 	trouble->not_ready = (syndrome & SYNDROME_KIND_MASK) == SYNDROME_RNR;
 	trouble->refused_psn = psn;
 }

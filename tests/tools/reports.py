@@ -108,6 +108,11 @@ def imperfect_captures():
     same((0, 1), (flow["losses"]["requests_before"], flow["losses"]["requests_beyond"]))
     got = of([frame(10, psn) for psn in (1, 3, 2, 4)] + [ack(2, syndrome=0x60), ack(3, syndrome=0x60), frame(10, 3), frame(10, 4)])
     same("(2 sequence NAKs); packets reached the capture point out of order.", got["verdict"][0].split("again ")[1])
+    # A step back for each of two NAKs, and then a resend that is overtaken: none is a timeout.
+    slowly = [frame(10, psn) for psn in range(1, 7)] + [ack(1, syndrome=0x60), ack(1), ack(2, syndrome=0x60)]
+    slowly += [frame(10, psn) for psn in (1, 2, 2, 3, 5, 4, 6)]
+    flow, = of([(200 * i, packet) for i, packet in enumerate(slowly)])["flows"]
+    same((7, 7, 0), (flow["resent"], flow["resent_by"]["seq_nak"], flow["timeouts"]))
     flow, = of([frame(10, 1), frame(10, 3), ack(2, syndrome=0x60), frame(10, 3), ack(1), ack(2, syndrome=0x60)])["flows"]
     same(2, flow["seq_naks"])
     got = of([frame(10, 1), frame(10, 3), frame(10, 2), frame(10, 4), ack(4), ack(5), frame(10, 5)])

@@ -71,6 +71,16 @@ test_the_doctor_sees_a_sniffer_in_use_and_one_left_armed() {
 	! grep armed clean || fail "it is still armed"
 }
 
+test_the_doctor_follows_a_mirror_ports_link() {
+	unshare -nm sh -ec 'mount -t sysfs sysfs /sys
+		ip link add name near up type veth peer name far
+		rdmacap doctor near >down || true
+		ip link set dev far up
+		rdmacap doctor near >up'
+	has down "rdma:near has no link"
+	has up "rdma:near has a link, and is captured through its interface"
+}
+
 test_the_doctor_reads_enable_roce() {
 	printf '#!/bin/sh\ncat answer\n' >devlink
 	chmod +x devlink
