@@ -14,7 +14,7 @@
 
 #define NODE_PATH "/dev/infiniband/%s"
 
-/* libibverbs leaves a device out of its list for three reasons, and reports none of them. */
+/* libibverbs leaves a device out of its list for several reasons, and reports none of them. */
 static int explain_absence(const struct port *port, bool listed, struct sniffer_message *message)
 {
 	SYSFS_LIST nodes = sysfs_list("class/infiniband_verbs");

@@ -21,6 +21,7 @@
 
 /* Far sooner than the kernel's 32-bit count of drops can wrap. */
 #define COUNT_NS (5 * NS_PER_S)
+
 #define RXE_FILTER "udp dst port 4791 or (vlan and udp dst port 4791)"
 
 /* <linux/filter.h> clashes with <pcap/bpf.h>. */

@@ -41,11 +41,10 @@ struct trouble {
 	bool not_ready;
 	int64_t refused_psn;
 
-	enum cause cause; /* of the last step back */
-	bool uncounted;	  /* it may have been mere reordering */
-	int64_t late_psn; /* the last packet that was overtaken, and the end of those that overtook
-			     it */
-	int64_t overtaken_end;
+	enum cause cause;      /* of the last step back */
+	bool uncounted;	       /* it may have been mere reordering */
+	int64_t late_psn;      /* the last packet that was overtaken */
+	int64_t overtaken_end; /* after those that overtook it */
 	int64_t back_to;
 	uint32_t fruitless; /* steps back to there with no progress */
 
@@ -59,6 +58,7 @@ struct trouble {
 	uint64_t answers_lost_beyond;
 	uint64_t reordered;
 	uint64_t duplicates;
+	uint64_t quick_repeats; /* of a request, whether taken for duplicates or not */
 	uint64_t wrong_icrcs;
 	uint64_t cnps;
 	uint64_t marks[2]; /* on requests, and on responses */

@@ -91,7 +91,7 @@ static enum cause find_cause(const struct flow *flow, bool read, int64_t psn, in
 
 	if (trouble->refused && trouble->not_ready)
 		return CAUSE_RNR;
-	/* A NAK that is followed by so long a silence did not arrive. */
+	/* A NAK that is followed by so long a silence was lost or ignored. */
 	if (trouble->refused)
 		return silent ? CAUSE_TIMEOUT : CAUSE_SEQUENCE;
 	if (trouble->unheeded && psn == trouble->refused_psn && !silent)
@@ -151,12 +151,15 @@ static void step_back(struct flow *flow, bool read, int64_t psn, int64_t now)
 	trouble->unheeded &= psn != trouble->refused_psn;
 }
 
-/* A requester may also go back by just one packet, but only a mirror repeats most of them. */
-static bool is_second_copy(const struct flow *flow, int64_t psn, int64_t now)
+/*
+ * A requester may also go back by just one packet, but only a mirror repeats so many. The first two
+ * packets have no past to go by, since the capture may have begun between a pair.
+ */
+static bool is_second_copy(struct flow *flow, int64_t psn, int64_t now)
 {
 	return psn == flow->previous && !flow->answered &&
 	       now - flow->last_time < SHORTEST_TIMEOUT_NS &&
-	       2 * (flow->trouble ? flow->trouble->duplicates : 0) + 1 >= flow->requests;
+	       4 * flow_trouble(flow)->quick_repeats++ + 2 >= flow->requests;
 }
 
 static bool take_old(struct flow *flow, const struct wire_packet *packet, int64_t psn,

@@ -98,8 +98,9 @@ def imperfect_captures():
     same((True, connection.count["requests"] - sum(code != 17 for _, code, _ in kept)), (got["healthy"], got["capture"]["missed"]))
 
     lossy = Connection(dice, (0x11, 0x21), 5, 300, loss=0.03)
-    flow, = of([packet for packet in merged([lossy]) for _ in range(2)])["flows"]
-    same([lossy.count[key] for key in KEYS], [flow[key] for key in KEYS])
+    for start in 0, 1:
+        flow, = of([packet for packet in merged([lossy]) for _ in range(2)][start:])["flows"]
+        same([lossy.count[key] for key in KEYS], [flow[key] for key in KEYS])
 
     # The NAK takes effect after PSN 2 has left again, so that one goes twice in a row.
     flow, = of([frame(10, 1), frame(10, 2), frame(10, 3), ack(2, syndrome=0x60), frame(10, 2), frame(10, 2), frame(10, 3), ack(3)])["flows"]
