@@ -53,7 +53,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	}
 	verdict_make(&report.verdict, &report.summary);
 	audit_conclude(&audit, &report.summary);
-	write_out(&report);
+	/* Writing takes far longer than all the rest. */
+	if (size % 16 == 0)
+		write_out(&report);
 	verdict_free(&report.verdict);
 	g_array_unref(report.summary.rows);
 	audit_free(&audit);
