@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -137,12 +138,20 @@ bool adapter_can_sniff(const struct port *port)
 	return can;
 }
 
-int adapter_open(struct adapter *adapter, const struct port *port, struct sniffer_message *message)
+/* Before Linux 5.12 a fork (tcpdump -z) could take the queues' pages from the parent. */
+static void prepare_for_forks(void)
 {
-	*adapter = (struct adapter){ .port = port };
-	/* Before Linux 5.12 a fork (tcpdump -z) could take the queues' pages from the parent. */
 	if (ibv_is_fork_initialized() == IBV_FORK_DISABLED)
 		ibv_fork_init();
+}
+
+int adapter_open(struct adapter *adapter, const struct port *port, struct sniffer_message *message)
+{
+	/* Two threads in ibv_fork_init() would each make its tree of pages. */
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+	*adapter = (struct adapter){ .port = port };
+	pthread_once(&once, prepare_for_forks);
 	if (open_context(adapter, message))
 		return -1;
 	adapter->pd = ibv_alloc_pd(adapter->context);
