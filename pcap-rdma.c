@@ -5,7 +5,6 @@
 #include "pcap-rdma.h"
 
 #include <limits.h>
-#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -22,7 +21,7 @@ struct pcap_rdma {
 	struct sniffer_batch *batch;
 	struct filter *filter; /* NULL if every packet passes */
 	uint32_t snaplen;
-	_Atomic uint32_t delivered; /* another thread may ask for statistics */
+	_Atomic uint64_t delivered; /* another thread may ask for statistics */
 	uint64_t second;	    /* the last packet's, in nanoseconds and in seconds */
 	time_t seconds;
 	bool nano;
@@ -63,9 +62,7 @@ take(struct pcap_rdma *rdma, const struct sniffer_packet *packet, struct pcap_pk
 	header->ts.tv_usec = rdma->nano ? fraction : fraction / (uint32_t)NS_PER_US;
 	header->caplen = caplen;
 	header->len = packet->len;
-	atomic_store_explicit(&rdma->delivered,
-			      atomic_load_explicit(&rdma->delivered, memory_order_relaxed) + 1,
-			      memory_order_relaxed);
+	add_relaxed(&rdma->delivered, 1);
 	return packet;
 }
 
@@ -252,7 +249,7 @@ static int rdma_stats(pcap_t *p, struct pcap_stat *stat)
 	struct sniffer_stats stats;
 
 	sniffer_stats(rdma->sniffer, &stats);
-	stat->ps_recv = rdma->delivered + (uint32_t)stats.port_packets;
+	stat->ps_recv = (u_int)(rdma->delivered + stats.port_packets);
 	/* These stop at the top, since a wrap could read as no loss. */
 	stat->ps_drop = (u_int)MIN(stats.dropped, UINT_MAX);
 	stat->ps_ifdrop = (u_int)MIN(stats.port_dropped, UINT_MAX);

@@ -13,8 +13,6 @@
 #define UNDISTURBED_NS (10 * NS_PER_US)
 #define STEP_NS (50 * NS_PER_US) /* a smaller disagreement is noise, and is spread out */
 
-__extension__ typedef unsigned __int128 uint128_t;
-
 static uint64_t to_ns(uint64_t cycles, uint64_t rate)
 {
 	return (uint64_t)((uint128_t)cycles * rate >> RATE_SHIFT);

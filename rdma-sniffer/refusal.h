@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The refusals that more than one part may have to make. Each returns -1. */
+/* The refusals and warnings that more than one part may have to make. A refusal returns -1. */
 #ifndef REFUSAL_H
 #define REFUSAL_H
 
@@ -22,6 +22,25 @@ static inline int refuse_without_sniffer(const struct port *port, struct sniffer
 {
 	return fail(message, "%s (driver %s) has no sniffer; " USE_A_MIRROR, port->name,
 		    port->driver[0] ? port->driver : "unknown");
+}
+
+static inline int refuse_foreign_interface(const struct port *port, struct sniffer_message *message)
+{
+	return fail(message,
+		    "%s has its interface in another network namespace; capture from that one",
+		    port->name);
+}
+
+static inline int refuse_without_interface(const struct port *port, struct sniffer_message *message)
+{
+	return fail(message, "%s has no interface in this network namespace; capture on the host",
+		    port->name);
+}
+
+static inline void warn_of_host_time(const struct port *port, struct sniffer_message *message)
+{
+	message_warn(message, "%s has no clock that can be read, so times are the host's",
+		     port->name);
 }
 
 static inline int refuse_virtual_function(const struct port *port, struct sniffer_message *message)

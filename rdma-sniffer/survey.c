@@ -59,12 +59,7 @@ static int find_obstacle(const struct port *port, const struct sniffer_facts *fa
 			    "%s needs debugfs; run mount -t debugfs none /sys/kernel/debug",
 			    port->name);
 	if (!port_has_sniffer(port))
-		return interface_exists(port->netdev)
-			       ? 0
-			       : fail(message,
-				      "%s has its interface in another network namespace; capture "
-				      "from that one",
-				      port->name);
+		return interface_exists(port->netdev) ? 0 : refuse_foreign_interface(port, message);
 	result = adapter_open(&adapter, port, message);
 	adapter_close(&adapter);
 	return result;

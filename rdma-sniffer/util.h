@@ -2,6 +2,7 @@
 #ifndef UTIL_H
 #define UTIL_H
 
+#include <stdatomic.h>
 #include <stdint.h>
 #include <sys/param.h>
 #include <time.h>
@@ -17,6 +18,15 @@
 #define NS_PER_US UINT64_C(1000)
 #define NS_PER_MS UINT64_C(1000000)
 #define NS_PER_S UINT64_C(1000000000)
+
+__extension__ typedef unsigned __int128 uint128_t;
+
+/* For a counter that one thread writes and others read: no locked instruction. */
+static inline void add_relaxed(_Atomic uint64_t *counter, uint64_t amount)
+{
+	atomic_store_explicit(counter, atomic_load_explicit(counter, memory_order_relaxed) + amount,
+			      memory_order_relaxed);
+}
 
 static inline uint64_t now_ns(clockid_t clock)
 {

@@ -9,6 +9,7 @@
 
 #include "interface.h"
 #include "keeper/job.h"
+#include "refusal.h"
 #include "sysfs.h"
 
 #define TRACERS 4U
@@ -44,9 +45,7 @@ static int take_pair(struct job *job)
 	char text[128];
 
 	if (channel < 0)
-		return fail(&job->message,
-			    "%s has no interface in this network namespace; capture on the host",
-			    job->port.name);
+		return refuse_without_interface(&job->port, &job->message);
 	for (uint32_t tracer = 0; tracer < TRACERS; tracer++) {
 		if (show(job, tracer, text))
 			return -1;

@@ -170,7 +170,7 @@ static int set_sniffer(const struct firmware *firmware, uint32_t direction, bool
 		return fail(&job->message,
 			    "%s: the firmware refused to stop its sniffer (status %d); reset the "
 			    "adapter with "
-			    "mstfwreset, then remove " RECORD_DIR "/%s-port%u",
+			    "mstfwreset, then remove " RECORD_DIR "/" RECORD_NAME,
 			    job->port.name, status, job->function, job->port.number);
 	return fail(&job->message, "%s: the firmware refused to sniff (status %d): %s",
 		    job->port.name, status,

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: BSD-3-Clause
 /* A Chelsio adapter's traces. Those of every port arrive on its first port's interface. */
 #include "interface.h"
-#include "message.h"
+#include "refusal.h"
 #include "source/netdev.h"
 #include "wire/packet.h"
 
@@ -13,9 +13,7 @@ static int open_source(struct source *source, const struct source_request *reque
 	struct port first;
 
 	if (!port_describe(source->port.device, 1, &first) || !interface_exists(first.netdev))
-		return fail(message,
-			    "%s has no interface in this network namespace; capture on the host",
-			    source->port.name);
+		return refuse_without_interface(&source->port, message);
 	if (netdev_open((struct netdev *)source,
 			&(struct netdev_choice){ first.netdev, .protocol = TRACE_PROTOCOL },
 			request, message))

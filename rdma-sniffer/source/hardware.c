@@ -57,8 +57,7 @@ static int open_ring(struct hardware *hardware, const struct source_request *req
 	if (!hardware->ring->stamps)
 		hardware->clock.kind = SNIFFER_CLOCK_HOST;
 	if (config->clock != SNIFFER_CLOCK_BEST && config->clock != hardware->clock.kind)
-		message_warn(message, "%s has no clock that can be read, so times are the host's",
-			     hardware->source.port.name);
+		warn_of_host_time(&hardware->source.port, message);
 	return 0;
 }
 

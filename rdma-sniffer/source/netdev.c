@@ -109,8 +109,7 @@ int netdev_open(struct netdev *netdev, const struct netdev_choice *choice,
 		return fail(message, "%s can have only the netdev ring; leave ring= out",
 			    source->port.name);
 	if (config->clock > SNIFFER_CLOCK_HOST && !source->ops->secondary)
-		message_warn(message, "%s has no clock that can be read, so times are the host's",
-			     source->port.name);
+		warn_of_host_time(&source->port, message);
 	if (bytes < MIN_BYTES || bytes > INT32_MAX)
 		return fail(message, "%s: the netdev ring takes from buffer=1M to buffer=2047M",
 			    source->port.name);
@@ -157,10 +156,7 @@ static int open_software(struct netdev *netdev, const struct source_request *req
 	if (netlink_find_port(port, &found, message))
 		return -1;
 	if (!found.ifindex || !if_indextoname(found.ifindex, netdev->source.port.netdev))
-		return fail(
-			message,
-			"%s has its interface in another network namespace; capture from that one",
-			port->name);
+		return refuse_foreign_interface(port, message);
 	return netdev_open(netdev,
 			   &(struct netdev_choice){ port->netdev,
 						    port->family == FAMILY_RXE ? RXE_FILTER : NULL,

@@ -29,8 +29,8 @@ struct source *source_open(const struct source_ops *ops, const struct port *port
 		.decap = request->name->decap,
 		.snaplen = request->config->snaplen,
 	};
-	counters_open(&source->counters, &source->port,
-		      ops == &silent_source && source->snaplen == 1);
+	if (!ops->secondary)
+		counters_open(&source->counters, &source->port, source->snaplen == 1);
 	if (ops->open(source, request, message)) {
 		source_close(source, false);
 		return NULL;

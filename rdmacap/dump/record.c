@@ -47,12 +47,6 @@ struct recorder {
 	_Atomic uint64_t bytes;
 };
 
-static void add_relaxed(_Atomic uint64_t *counter, uint64_t amount)
-{
-	atomic_store_explicit(counter, atomic_load_explicit(counter, memory_order_relaxed) + amount,
-			      memory_order_relaxed);
-}
-
 static void begin_segment(struct recorder *recorder, uint64_t position)
 {
 	recorder->segment = (struct segment){ position, position, .after = recorder->last_time };

@@ -10,8 +10,6 @@
 #define MAX_INTERFACES 65536U
 #define FRAMING (sizeof(struct block) + sizeof(uint32_t))
 
-__extension__ typedef unsigned __int128 uint128_t;
-
 /* What is left of a block's body. */
 struct body {
 	const uint8_t *data;

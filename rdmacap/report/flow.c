@@ -60,7 +60,7 @@ void flow_learn_mtu(struct flow *flow, const struct wire_packet *packet)
 	if (!opcodes[packet->bth->opcode].last)
 		flow->mtu = (uint16_t)length;
 	else if (length > flow_least_mtu(flow))
-		flow->largest_payload = (uint16_t)length;
+		flow->least_mtu = (uint16_t)(1U << g_bit_storage(length - 1));
 	else
 		return;
 	measure_reads(flow);

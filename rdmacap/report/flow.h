@@ -97,9 +97,9 @@ struct flow {
 	int64_t acknowledged; /* the first PSN that is not */
 	int64_t last_time;
 	int64_t progress_time;
-	uint32_t top_read; /* bytes, if the top one is a READ */
-	uint16_t mtu;	   /* or 0 */
-	uint16_t largest_payload;
+	uint32_t top_read;  /* bytes, if the top one is a READ */
+	uint16_t mtu;	    /* or 0 */
+	uint16_t least_mtu; /* that the payloads so far fit, or 0 */
 	uint16_t pkey;
 	uint8_t transport;
 	uint8_t verbs;	 /* a bit for each that it has used */
@@ -157,11 +157,7 @@ static inline uint32_t flow_span(const struct flow *flow, uint32_t bytes)
 
 static inline uint32_t flow_least_mtu(const struct flow *flow)
 {
-	uint32_t mtu = flow->mtu ? flow->mtu : MIN_MTU;
-
-	while (!flow->mtu && mtu < flow->largest_payload)
-		mtu *= 2;
-	return mtu;
+	return flow->mtu ? flow->mtu : MAX(flow->least_mtu, MIN_MTU);
 }
 
 void flow_learn_mtu(struct flow *flow, const struct wire_packet *packet);

@@ -88,6 +88,10 @@ section_rings() {
 	row 'Ten times the packets' 'ours read_ring -c 400000'
 }
 
+peer_by_qp() {
+	peer read_ring -f 'udp dst port 4791 and udp[12:4] & 0xffffff = 0x21'
+}
+
 section_filters() {
 	alike 'host 10.0.0.1' -f 'host 10.0.0.1'
 	alike 'udp port 4791' -f 'udp port 4791'
@@ -95,8 +99,7 @@ section_filters() {
 	row 'udp port 4791, tagged frames' "ours read_ring -t -f 'udp port 4791'" \
 		"peer read_ring -t -f 'vlan and udp port 4791'"
 	alike 'vlan 100 and udp port 4791' -t -f 'vlan 100 and udp port 4791'
-	row 'rdma qp 0x21' "ours read_ring -f 'rdma qp 0x21'" \
-		"peer read_ring -f 'udp dst port 4791 and udp[12:4] & 0xffffff = 0x21'"
+	row 'rdma qp 0x21' "ours read_ring -f 'rdma qp 0x21'" peer_by_qp
 	row 'rdma nak' "ours read_ring -n -f 'rdma nak'" \
 		"peer read_ring -n -f 'udp dst port 4791 and udp[8] = 17 and udp[20] & 0x20 != 0'"
 }
@@ -113,8 +116,7 @@ section_ports() {
 	local how
 
 	both_ways 'InfiniBand, ERF' -d mlx5_0,ib,passive
-	row 'InfiniBand, ERF, rdma qp 0x21' "ours read_ring -d mlx5_0,ib,passive -f 'rdma qp 0x21'" \
-		"peer read_ring -f 'udp dst port 4791 and udp[12:4] & 0xffffff = 0x21'"
+	row 'InfiniBand, ERF, rdma qp 0x21' "ours read_ring -d mlx5_0,ib,passive -f 'rdma qp 0x21'" peer_by_qp
 	row 'InfiniBand, bare' 'ours read_ring -d mlx5_0,ib,passive -y INFINIBAND'
 	row 'InfiniBand, cooked' 'ours read_ring -d mlx5_0,ib,passive -t -y LINUX_SLL2'
 	row 'Two ports merged' 'ours read_ring -p 2 -i rdma:any'
