@@ -5,6 +5,8 @@
 #include "pcap-rdma.h"
 
 #include <limits.h>
+#include <linux/if_packet.h>
+#include <netinet/in.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -15,6 +17,14 @@
 
 /* One read gets through this many batches at most: libpcap's "one bufferful". */
 #define BATCHES_A_READ 256
+
+/* The second lets "inbound" compile, so that it is our filter that refuses it, and says what to
+ * use. */
+#ifdef BPF_SPECIAL_BASIC_HANDLING
+#define LIVE_CODE (BPF_SPECIAL_VLAN_HANDLING | BPF_SPECIAL_BASIC_HANDLING)
+#else
+#define LIVE_CODE BPF_SPECIAL_VLAN_HANDLING
+#endif
 
 struct pcap_rdma {
 	struct sniffer *sniffer;
@@ -289,8 +299,10 @@ static void rdma_breakloop(pcap_t *p)
 static void rdma_cleanup(pcap_t *p)
 {
 	struct pcap_rdma *rdma = p->priv;
+	struct sniffer_message message;
 
-	sniffer_close(rdma->sniffer);
+	/* There is no way to return a failure, so the keeper logs it. */
+	sniffer_close(rdma->sniffer, &message);
 	free(rdma->filter);
 	p->fd = -1; /* it was the engine's */
 	pcapint_cleanup_live_common(p);
@@ -342,6 +354,8 @@ static int rdma_activate(pcap_t *p)
 		.clock = clock_of(p->opt.tstamp_type),
 		.immediate = p->opt.immediate,
 		.promiscuous = p->opt.promisc,
+		/* Wireshark's start screen opens every interface so, and must arm nothing. */
+		.statistics_only = p->snapshot == 1,
 	};
 
 	rdma->sniffer = sniffer_open(p->opt.device, &config, &message);
@@ -351,14 +365,14 @@ static int rdma_activate(pcap_t *p)
 	p->linktype = (int)links[sniffer_link(rdma->sniffer)];
 	if (p->linktype == DLT_ERF && !set_list(&p->dlt_list, &p->dlt_count, &links[SNIFFER_ERF],
 						ARRAY_SIZE(links) - SNIFFER_ERF)) {
-		sniffer_close(rdma->sniffer);
+		sniffer_close(rdma->sniffer, &message);
 		return report(p, &(struct sniffer_message){ .text = "out of memory" });
 	}
 	rdma->batch = sniffer_batch(rdma->sniffer);
 	rdma->snaplen = config.snaplen;
 	rdma->nano = p->opt.tstamp_precision == PCAP_TSTAMP_PRECISION_NANO;
 
-	p->bpf_codegen_flags |= BPF_SPECIAL_VLAN_HANDLING;
+	p->bpf_codegen_flags |= LIVE_CODE;
 	p->fd = p->selectable_fd = sniffer_fd(rdma->sniffer);
 	p->read_op = rdma_read;
 	p->inject_op = rdma_inject;
@@ -402,14 +416,71 @@ __attribute__((visibility("default"))) int pcap_compile(pcap_t *p, struct bpf_pr
 							const char *expression, int optimize,
 							bpf_u_int32 netmask)
 {
-	return compile_with_words(libpcap_compile, p, p->read_op == rdma_read, program, expression,
-				  optimize, netmask);
+	const int link = p->linktype;
+	int result;
+
+	if (link < 0 || !(link & COMPILE_FOR_EVALUATOR))
+		return compile_with_words(libpcap_compile, p, p->read_op == rdma_read, program,
+					  expression, optimize, netmask);
+	p->linktype &= ~(COMPILE_FOR_EVALUATOR | COMPILE_FOR_PORT);
+	p->bpf_codegen_flags |= LIVE_CODE;
+	result = compile_with_words(libpcap_compile, p, link & COMPILE_FOR_PORT, program,
+				    expression, optimize, netmask);
+	p->linktype = link;
+	return result;
+}
+
+/* Likewise. */
+__attribute__((visibility("hidden"))) __typeof__(pcap_lookupnet) libpcap_lookupnet;
+
+/* A port without an IPv4 address gets zeros, as "any" does: older tools take a failure as fatal. */
+__attribute__((visibility("default"))) int pcap_lookupnet(const char *device, bpf_u_int32 *netp,
+							  bpf_u_int32 *maskp, char *errbuf)
+{
+	char interface[SNIFFER_INTERFACE_SIZE], unused[PCAP_ERRBUF_SIZE];
+	struct sniffer_message message;
+
+	if (!device || !sniffer_claims(device))
+		return libpcap_lookupnet(device, netp, maskp, errbuf);
+	if (sniffer_interface(device, interface, &message)) {
+		snprintf(errbuf, PCAP_ERRBUF_SIZE, "%s", message.text);
+		return PCAP_ERROR;
+	}
+	if (!*interface || libpcap_lookupnet(interface, netp, maskp, unused))
+		*netp = *maskp = 0;
+	return 0;
 }
 
 struct listing {
 	pcap_if_list_t *devices;
 	char *errbuf;
 };
+
+static size_t size_of(const struct sockaddr *address)
+{
+	switch (address ? address->sa_family : AF_UNSPEC) {
+	case AF_INET6:
+		return sizeof(struct sockaddr_in6);
+	case AF_PACKET:
+		return sizeof(struct sockaddr_ll);
+	default:
+		return sizeof(struct sockaddr);
+	}
+}
+
+/* libpcap has listed the interfaces by now. */
+static int copy_addresses(const struct listing *listing, const char *interface, pcap_if_t *to)
+{
+	const pcap_if_t *from = pcapint_find_dev(listing->devices, interface);
+
+	for (const pcap_addr_t *one = from ? from->addresses : NULL; one; one = one->next)
+		if (pcapint_add_addr_to_dev(to, one->addr, size_of(one->addr), one->netmask,
+					    size_of(one->addr), one->broadaddr,
+					    size_of(one->broadaddr), one->dstaddr,
+					    size_of(one->dstaddr), listing->errbuf))
+			return -1;
+	return 0;
+}
 
 static int add_port(const struct sniffer_port *port, void *user)
 {
@@ -418,11 +489,10 @@ static int add_port(const struct sniffer_port *port, void *user)
 		(port->up ? PCAP_IF_UP : 0) |
 		(port->running ? PCAP_IF_RUNNING | PCAP_IF_CONNECTION_STATUS_CONNECTED
 			       : PCAP_IF_CONNECTION_STATUS_DISCONNECTED);
+	pcap_if_t *device = pcapint_add_dev(listing->devices, port->name, flags, port->description,
+					    listing->errbuf);
 
-	return pcapint_add_dev(listing->devices, port->name, flags, port->description,
-			       listing->errbuf)
-		       ? 0
-		       : -1;
+	return device ? copy_addresses(listing, port->interface, device) : -1;
 }
 
 int rdmasniff_findalldevs(pcap_if_list_t *devices, char *errbuf)

@@ -10,8 +10,10 @@ int rdmasniff_findalldevs(pcap_if_list_t *devices, char *errbuf);
 
 /* libpcap 1.10.5 put pcapint_ before the names of its internal functions. */
 #ifndef HAVE_PCAPINT
+#define pcapint_add_addr_to_dev add_addr_to_dev
 #define pcapint_add_dev add_dev
 #define pcapint_cleanup_live_common pcap_cleanup_live_common
+#define pcapint_find_dev find_dev
 #define pcapint_oneshot pcap_oneshot
 #endif
 

@@ -11,38 +11,29 @@
 
 #include "exhaustion.h"
 #include "refusal.h"
-#include "sysfs.h"
 
 #define NODE_PATH "/dev/infiniband/%s"
 
 /* libibverbs leaves a device out of its list for several reasons, and reports none of them. */
 static int explain_absence(const struct port *port, bool listed, struct sniffer_message *message)
 {
-	SYSFS_LIST nodes = sysfs_list("class/infiniband_verbs");
+	char node[DEVICE_NAME_SIZE], path[PATH_MAX];
+	struct stat status;
 
-	for (const char *node; (node = sysfs_next(&nodes));) {
-		char device[DEVICE_NAME_SIZE];
-		char path[PATH_MAX];
-		struct stat status;
-
-		sysfs_text(device, sizeof(device), "class/infiniband_verbs/%s/ibdev", node);
-		if (strcmp(device, port->device) != 0)
-			continue;
-		snprintf(path, sizeof(path), NODE_PATH, node);
-		if (stat(path, &status))
-			return fail(message, "%s needs %s: %m; in a container, pass that device in",
-				    port->name, path);
-		if (!listed)
-			return fail(message,
-				    "libibverbs cannot list the devices for %s; it may be out of "
-				    "memory, or AppArmor or SELinux may keep it from sysfs",
-				    port->name);
-		return fail(
-			message,
-			"libibverbs has no provider for %s (driver %s); install ibverbs-providers",
-			port->name, port->driver);
-	}
-	return fail(message, "%s has no verbs device; run modprobe ib_uverbs", port->name);
+	if (!port_verbs_node(port->device, node))
+		return fail(message, "%s has no verbs device; run modprobe ib_uverbs", port->name);
+	snprintf(path, sizeof(path), NODE_PATH, node);
+	if (stat(path, &status))
+		return fail(message, "%s needs %s: %m; in a container, pass that device in",
+			    port->name, path);
+	if (!listed)
+		return fail(message,
+			    "libibverbs cannot list the devices for %s; it may be out of memory, "
+			    "or AppArmor or SELinux may keep it from sysfs",
+			    port->name);
+	return fail(message,
+		    "libibverbs has no provider for %s (driver %s); install ibverbs-providers",
+		    port->name, port->driver);
 }
 
 /* When the node will not open, libibverbs goes on to try other names, and loses the reason. */
@@ -128,12 +119,15 @@ bool adapter_can_sniff(const struct port *port)
 
 	if (port->virtual_function)
 		return false;
-	if (port->family != FAMILY_MLX4) {
+	if (port->family == FAMILY_MLX5) {
 		DEVICE_LIST devices = NULL;
 
 		return find_device(&devices, port);
 	}
-	can = !open_context(&adapter, &unused) || unused.fault == SNIFFER_DENIED;
+	/* Only a recent bnxt_re has the QP, and nothing but trying shows whether this one does. */
+	can = (!adapter_open(&adapter, port, &unused) &&
+	       (port->family != FAMILY_BNXT || !adapter_probe(&adapter, &unused))) ||
+	      unused.fault == SNIFFER_DENIED;
 	adapter_close(&adapter);
 	return can;
 }
@@ -164,6 +158,25 @@ int adapter_open(struct adapter *adapter, const struct port *port, struct sniffe
 	return 0;
 }
 
+int adapter_probe(const struct adapter *adapter, struct sniffer_message *message)
+{
+	struct ibv_cq *cq = ibv_create_cq(adapter->context, 1, NULL, NULL, 0);
+	struct ibv_qp_init_attr attributes = {
+		.send_cq = cq,
+		.recv_cq = cq,
+		.cap = { .max_recv_wr = 1, .max_recv_sge = 1 },
+		.qp_type = adapter_qp_type(adapter),
+	};
+	struct ibv_qp *qp = cq ? ibv_create_qp(adapter->pd, &attributes) : NULL;
+	const int result = qp ? 0 : adapter_refused(adapter, "create a queue pair", errno, message);
+
+	if (qp)
+		ibv_destroy_qp(qp);
+	if (cq)
+		ibv_destroy_cq(cq);
+	return result;
+}
+
 void adapter_close(struct adapter *adapter)
 {
 	/* An unplugged adapter refuses to destroy its CQ, which keeps the channel busy. */
@@ -184,10 +197,9 @@ void adapter_abandon(struct adapter *adapter)
 	close(adapter->context->cmd_fd);
 }
 
-int adapter_refused(const struct adapter *adapter, const char *step, int error,
-		    struct sniffer_message *message)
+static int explain_refusal(const struct port *port, const char *step, int error,
+			   struct sniffer_message *message)
 {
-	const struct port *port = adapter->port;
 
 	if (error == EPERM)
 		return refuse_without_net_raw(port, message);
@@ -205,12 +217,20 @@ int adapter_refused(const struct adapter *adapter, const char *step, int error,
 		    step, strerror(error));
 }
 
+int adapter_refused(const struct adapter *adapter, const char *step, int error,
+		    struct sniffer_message *message)
+{
+	explain_refusal(adapter->port, step, error, message);
+	message->error = error;
+	return -1;
+}
+
 static bool is_about_link(const struct adapter *adapter, const struct ibv_async_event *event)
 {
 	return (event->event_type == IBV_EVENT_PORT_ACTIVE ||
 		event->event_type == IBV_EVENT_PORT_ERR ||
 		event->event_type == IBV_EVENT_LID_CHANGE) &&
-	       event->element.port_num == (int)adapter->port->number;
+	       event->element.port_num == (int)adapter->port->wire_number;
 }
 
 int adapter_events(struct adapter *adapter, struct sniffer_message *message)

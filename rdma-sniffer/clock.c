@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: BSD-3-Clause
 #include "clock.h"
 
-#include <infiniband/mlx5dv.h>
 #include <stdlib.h>
+#include <unistd.h>
 
-#include "util.h"
+#include "ptp.h"
+#include "ring/devx.h"
 
-#define RATE_SHIFT 48
 #define HORIZON_MS 100 /* a sample costs several PCIe reads: at most ten a second */
 #define MAX_DISORDER_MS 1000
 #define SAMPLE_TRIES 3
@@ -21,6 +21,19 @@ static uint64_t to_ns(uint64_t cycles, uint64_t rate)
 static uint64_t rate_of(uint64_t ns, uint64_t cycles)
 {
 	return (uint64_t)(((uint128_t)ns << RATE_SHIFT) / cycles);
+}
+
+static uint64_t to_cycles(uint64_t ns, uint64_t rate)
+{
+	return (uint64_t)(((uint128_t)ns << RATE_SHIFT) / rate);
+}
+
+/* The count nearest to `near` that has these low bits. */
+static uint64_t widen(uint64_t low, uint64_t mask, uint64_t near)
+{
+	const uint64_t ahead = (low - near) & mask;
+
+	return ahead > mask / 2 ? near + ahead - mask - 1 : near + ahead;
 }
 
 static uint64_t distance(uint64_t a, uint64_t b)
@@ -55,18 +68,10 @@ static bool read_counter(const struct clock *clock, struct clock_sample *sample)
 	return true;
 }
 
-static void follow_system(struct clock *clock, const struct clock_sample *sample)
+static void follow_offset(struct clock *clock)
 {
-	const uint64_t cycles = (sample->cycles - clock->last.cycles) & clock->mask;
 	uint64_t best = UINT64_MAX;
 
-	if (cycles >= clock->horizon / 2) {
-		const uint64_t rate = rate_of(sample->ns - clock->last.ns, cycles);
-
-		/* Beyond any slewing: the counter stood still or was reset. */
-		if (distance(rate, clock->nominal) < clock->nominal / 8)
-			clock->rate = rate;
-	}
 	for (int i = 0; i < SAMPLE_TRIES && best > UNDISTURBED_NS; i++) {
 		const uint64_t before = now_ns(CLOCK_MONOTONIC);
 		const uint64_t real = now_ns(CLOCK_REALTIME);
@@ -80,21 +85,67 @@ static void follow_system(struct clock *clock, const struct clock_sample *sample
 	}
 }
 
+static void follow_system(struct clock *clock, const struct clock_sample *sample)
+{
+	const uint64_t cycles = (sample->cycles - clock->last.cycles) & clock->mask;
+
+	if (cycles >= clock->horizon / 2) {
+		const uint64_t rate = rate_of(sample->ns - clock->last.ns, cycles);
+
+		/* Beyond any slewing: the counter stood still, or was reset or stepped. */
+		if (distance(rate, clock->nominal) < clock->nominal / 8)
+			clock->rate = rate;
+	}
+	follow_offset(clock);
+}
+
 /* Not mlx5dv_ts_to_ns(), whose 64-bit product overflows within seconds of the kernel's update. */
 static bool follow_ptp(struct clock *clock, struct clock_sample *sample)
 {
-	struct mlx5dv_clock_info info;
-	uint64_t since;
+	struct ptp_page page;
+	uint64_t updated;
 
-	if (mlx5dv_get_clock_info(clock->context, &info) || info.shift > RATE_SHIFT)
+	if (!ptp_read_page(clock->context, &page))
 		return false;
-	clock->rate = (uint64_t)info.mult << (RATE_SHIFT - info.shift);
-	since = (sample->cycles - info.last_cycles) & info.mask;
-	if (since > info.mask / 2)
-		sample->ns = info.nsec - to_ns(-since & info.mask, clock->rate);
+	clock->rate = page.rate;
+	updated = widen(page.cycles, page.mask, sample->cycles);
+	if (is_before(clock, sample->cycles, updated))
+		sample->ns = page.ns - to_ns(updated - sample->cycles, page.rate);
 	else
-		sample->ns = info.nsec + to_ns(since, clock->rate);
+		sample->ns = page.ns + to_ns(sample->cycles - updated, page.rate);
 	return true;
+}
+
+/* The same pair as read_counter() gives. The stamp supplies the bits that the page lacks. */
+static bool read_through_ptp(struct clock *clock, uint64_t stamp, struct clock_sample *sample)
+{
+	struct ptp_reading reading;
+	struct ptp_page page;
+
+	follow_offset(clock);
+	/* The page first, so that it is from before the reading. */
+	if ((clock->source == CLOCK_FROM_PAGE && !ptp_read_page(clock->context, &page)) ||
+	    !ptp_read(clock->ptp, &reading))
+		return false;
+	*sample = (struct clock_sample){ reading.ptp, reading.system - clock->offset };
+	if (clock->source == CLOCK_FROM_PTP)
+		return true;
+	sample->cycles =
+		widen(page.cycles + to_cycles(reading.ptp - page.ns, page.rate), page.mask, stamp) &
+		clock->mask;
+	return reading.ptp >= page.ns;
+}
+
+static bool read_sample(struct clock *clock, uint64_t stamp, struct clock_sample *sample)
+{
+	if (clock->source == CLOCK_FROM_COUNTER)
+		return read_counter(clock, sample);
+	/* The page alone gives the PTP clock's time for a stamp, within 18 minutes at 1 GHz. */
+	if (clock->follows_ptp) {
+		sample->cycles = stamp;
+		return true;
+	}
+	return read_through_ptp(clock, stamp, sample);
 }
 
 /* Where the last sample and the rate put a later cycle count. */
@@ -107,15 +158,15 @@ static struct clock_sample project(const struct clock *clock, uint64_t cycles)
 
 static void take_sample(struct clock *clock, uint64_t stamp)
 {
-	struct clock_sample sample;
+	struct clock_sample sample = { 0 };
 
 	/* The counter of an unplugged adapter reads 0. */
-	if (!read_counter(clock, &sample) || !sample.cycles ||
+	if (!read_sample(clock, stamp, &sample) || !sample.cycles ||
 	    is_before(clock, sample.cycles, stamp))
 		sample = project(clock, stamp);
 	else if (clock->kind == SNIFFER_CLOCK_ADAPTER)
 		follow_system(clock, &sample);
-	else if (!clock->has_ptp || !follow_ptp(clock, &sample))
+	else if (!clock->follows_ptp || !follow_ptp(clock, &sample))
 		sample = project(clock, sample.cycles);
 	clock->last = sample;
 }
@@ -140,6 +191,22 @@ static void advance(struct clock *clock, uint64_t cycles)
 	clock->length -= cycles;
 }
 
+/* The first sample had no stamp to take its high bits from. */
+static void anchor(struct clock *clock, uint64_t stamp)
+{
+	const uint64_t elapsed = now_ns(CLOCK_MONOTONIC) - clock->unanchored_since;
+	struct ptp_page page;
+
+	if (!ptp_read_page(clock->context, &page))
+		return;
+	clock->last.cycles =
+		widen(clock->last.cycles, page.mask, stamp - to_cycles(elapsed, clock->nominal)) &
+		clock->mask;
+	clock->start = clock->last;
+	clock->unanchored_since = 0;
+	aim(clock);
+}
+
 static uint64_t time_outside_segment(struct clock *clock, uint64_t stamp)
 {
 	/* A copy that was sent may be stamped before the received one ahead of it. */
@@ -158,27 +225,98 @@ static uint64_t time_outside_segment(struct clock *clock, uint64_t stamp)
 	return clock->start.ns;
 }
 
-void clock_open(struct clock *clock, const struct adapter *adapter, enum sniffer_clock kind)
+enum stamps clock_open(struct clock *clock, const struct adapter *adapter, enum sniffer_clock kind,
+		       bool plain)
 {
-	const uint64_t khz = adapter->limits.hca_core_clock;
+	enum devx_formats formats;
 
 	*clock = (struct clock){
-		.kind = SNIFFER_CLOCK_HOST,
+		.kind = kind == SNIFFER_CLOCK_BEST ? SNIFFER_CLOCK_ADAPTER : kind,
 		.context = adapter->context,
+		.ptp = -1,
 		.mask = adapter->limits.completion_timestamp_mask,
-		.horizon = khz * HORIZON_MS,
 	};
-	if (kind == SNIFFER_CLOCK_HOST || !khz || !clock->mask ||
-	    !read_counter(clock, &clock->last))
+	if (kind == SNIFFER_CLOCK_HOST || !adapter->limits.hca_core_clock || !clock->mask)
+		return STAMPS_NONE;
+	if (read_counter(clock, &clock->last))
+		clock->source = CLOCK_FROM_COUNTER;
+	if (plain || adapter->port->family != FAMILY_MLX5)
+		return clock->source ? STAMPS_CYCLES : STAMPS_NONE;
+	formats = devx_stamp_formats(adapter);
+	if (clock->kind == SNIFFER_CLOCK_ADAPTER) {
+		if (clock->source && formats != DEVX_ONLY_REAL_TIME)
+			return STAMPS_CYCLES;
+		clock->ptp = ptp_open(adapter->port);
+		if (clock->ptp < 0)
+			return STAMPS_NONE;
+	}
+	/* The PTP clock is the reference. Where that is hardware, the page is only a copy of it. */
+	if (formats == DEVX_ONLY_REAL_TIME)
+		return STAMPS_REAL_TIME_ONLY;
+	return formats == DEVX_BOTH_FORMATS ? STAMPS_REAL_TIME : STAMPS_CYCLES;
+}
+
+static bool take_first_sample(struct clock *clock)
+{
+	struct ptp_page page = { 0 };
+
+	if (clock->source == CLOCK_FROM_PAGE) {
+		clock->unanchored_since = now_ns(CLOCK_MONOTONIC);
+		if (!ptp_read_page(clock->context, &page))
+			return false;
+	}
+	if (clock->source == CLOCK_FROM_PTP && clock->follows_ptp)
+		return true;
+	if (!read_sample(clock, page.cycles, &clock->last))
+		return false;
+	if (clock->follows_ptp)
+		return follow_ptp(clock, &clock->last);
+	follow_offset(clock);
+	return true;
+}
+
+void clock_start(struct clock *clock, const struct adapter *adapter, enum stamps stamps)
+{
+	uint64_t khz = adapter->limits.hca_core_clock;
+
+	if (stamps > STAMPS_CYCLES) {
+		clock->source = CLOCK_FROM_PTP;
+		clock->mask = INT64_MAX;
+		khz = NS_PER_MS;
+	} else if (clock->source != CLOCK_FROM_COUNTER) {
+		clock->source = CLOCK_FROM_PAGE;
+	}
+	clock->follows_ptp =
+		clock->kind == SNIFFER_CLOCK_UNSYNCED && adapter->port->family == FAMILY_MLX5;
+	if (stamps != STAMPS_NONE) {
+		clock->horizon = khz * HORIZON_MS;
+		clock->rate = clock->nominal = rate_of(NS_PER_MS, khz);
+	}
+	if (stamps == STAMPS_NONE || !take_first_sample(clock)) {
+		clock->kind = SNIFFER_CLOCK_HOST;
+		clock->source = CLOCK_FROM_NOWHERE;
 		return;
-	clock->kind = kind == SNIFFER_CLOCK_BEST ? SNIFFER_CLOCK_ADAPTER : kind;
-	clock->rate = clock->nominal = rate_of(NS_PER_MS, khz);
-	clock->has_ptp = kind == SNIFFER_CLOCK_UNSYNCED && adapter->port->family == FAMILY_MLX5 &&
-			 follow_ptp(clock, &clock->last);
-	if (!clock->has_ptp)
-		follow_system(clock, &clock->last);
+	}
 	clock->start = clock->last;
 	aim(clock);
+}
+
+void clock_close(struct clock *clock)
+{
+	if (clock->ptp >= 0)
+		close(clock->ptp);
+}
+
+const char *clock_path(const struct clock *clock)
+{
+	static const char *const paths[] = {
+		[CLOCK_FROM_NOWHERE] = "host",
+		[CLOCK_FROM_COUNTER] = "cycles",
+		[CLOCK_FROM_PAGE] = "cycles by PTP",
+		[CLOCK_FROM_PTP] = "real time",
+	};
+
+	return paths[clock->source];
 }
 
 void clock_stamp(struct clock *clock, const struct sniffer_batch *batch)
@@ -191,6 +329,14 @@ void clock_stamp(struct clock *clock, const struct sniffer_batch *batch)
 			packet->time = now;
 		return;
 	}
+	if (clock->source == CLOCK_FROM_PTP) {
+		for (struct sniffer_packet *each = packet; each < end; each++)
+			each->time = ptp_time_of_stamp(each->time);
+		if (clock->follows_ptp)
+			return;
+	}
+	if (unlikely(clock->unanchored_since) && packet < end)
+		anchor(clock, packet->time);
 	while (packet < end) {
 		const uint64_t origin = clock->start.ns + clock->offset;
 		const uint64_t start = clock->start.cycles, mask = clock->mask;

@@ -14,16 +14,20 @@ struct tally {
 struct counters {
 	const struct port *port;
 	bool with_packets;
-	struct tally discards;
+	struct tally discards[MAX_MEMBERS];
+	struct tally carrier_changes[MAX_MEMBERS];
 	struct tally received;
 	struct tally sent;
 	struct tally errors;
-	struct tally link_changes;
 };
 
 void counters_open(struct counters *counters, const struct port *port, bool with_packets);
 
-/* Adds their increase since the open to the statistics. */
+/* Gives their increase since the open. */
 void counters_read(struct counters *counters, struct sniffer_stats *stats);
+
+/* As sniffer_counter(). */
+bool counters_read_named(const struct port *port, uint32_t member, const char *name,
+			 uint64_t *value);
 
 #endif

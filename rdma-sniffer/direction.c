@@ -9,6 +9,8 @@
 #include "message.h"
 #include "sysfs.h"
 
+#define GROUP_BIT 1U /* in the first byte of a MAC address */
+
 static uint64_t as_number(const uint8_t address[ETH_ALEN])
 {
 	uint32_t head;
@@ -76,10 +78,40 @@ static bool was_sent(const struct direction *direction, const struct sniffer_pac
 {
 	if (direction->infiniband)
 		return packet->caplen >= sizeof(struct lrh) &&
-		       direction_owns_lid(direction, (const void *)packet->data);
+		       direction_owns_lid(direction, ((const struct lrh *)packet->data)->source);
 	return packet->caplen >= ETH_HLEN &&
 	       is_own(direction,
 		      as_number(packet->data + offsetof(struct ether_header, ether_shost)));
+}
+
+static bool is_addressed_here(const struct direction *direction,
+			      const struct sniffer_packet *packet)
+{
+	const struct lrh *lrh = (const void *)packet->data;
+
+	if (direction->infiniband)
+		return packet->caplen >= sizeof(*lrh) &&
+		       direction_owns_lid(direction, lrh->destination);
+	return packet->caplen >= ETH_HLEN && is_own(direction, as_number(packet->data));
+}
+
+static bool is_multicast(const struct direction *direction, const struct sniffer_packet *packet)
+{
+	const struct lrh *lrh = (const void *)packet->data;
+
+	if (direction->infiniband)
+		return packet->caplen >= sizeof(*lrh) && be16toh(lrh->destination) >= LID_MULTICAST;
+	return packet->caplen && packet->data[0] & GROUP_BIT;
+}
+
+enum sniffer_way direction_of(const struct direction *direction,
+			      const struct sniffer_packet *packet)
+{
+	if (was_sent(direction, packet))
+		return is_addressed_here(direction, packet) ? SNIFFER_LOOPED : SNIFFER_SENT;
+	return is_addressed_here(direction, packet) || is_multicast(direction, packet)
+		       ? SNIFFER_RECEIVED
+		       : SNIFFER_FOREIGN;
 }
 
 void direction_select(const struct direction *direction, struct sniffer_batch *batch)

@@ -20,12 +20,15 @@ int direction_learn(struct direction *direction, const struct port *port,
 		    struct sniffer_message *message);
 void direction_free(struct direction *direction);
 
-static inline bool direction_owns_lid(const struct direction *direction, const struct lrh *lrh)
+static inline bool direction_owns_lid(const struct direction *direction, __be16 lid)
 {
 	const struct ibv_port_attr *link = direction->infiniband;
 
-	return be16toh(lrh->source) >> link->lmc == link->lid >> link->lmc;
+	return be16toh(lid) >> link->lmc == link->lid >> link->lmc;
 }
+
+enum sniffer_way direction_of(const struct direction *direction,
+			      const struct sniffer_packet *packet);
 
 /* Removes the packets that went the other way. */
 void direction_select(const struct direction *direction, struct sniffer_batch *batch);

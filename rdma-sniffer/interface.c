@@ -66,6 +66,13 @@ void interface_driver(const char *netdev, char driver[32])
 	snprintf(driver, sizeof(info.driver), "%s", info.driver);
 }
 
+int interface_ptp_index(const char *netdev)
+{
+	struct ethtool_ts_info info = { .cmd = ETHTOOL_GET_TS_INFO };
+
+	return *netdev && ask_ethtool(netdev, &info) ? info.phc_index : -1;
+}
+
 /* With protocol 0 the socket receives nothing. */
 int interface_hold_promiscuous(const char *netdev)
 {

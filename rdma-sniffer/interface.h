@@ -21,6 +21,9 @@ bool interface_exists(const char *netdev);
 /* As `ethtool -i` gives it, or empty. */
 void interface_driver(const char *netdev, char driver[32]);
 
+/* The N of its /dev/ptpN, or -1. */
+int interface_ptp_index(const char *netdev);
+
 /* Promiscuous until the returned descriptor is closed, however that happens. -1 sets errno. */
 int interface_hold_promiscuous(const char *netdev);
 

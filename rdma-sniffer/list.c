@@ -26,9 +26,9 @@ static int offer(const struct port *port, void *user)
 		 port->netdev[0] ? " of " : "", port->netdev,
 		 port->infiniband ? "InfiniBand" : "Ethernet",
 		 state.running ? state.rate : "no link", state.running ? " Gb/s" : "");
-	return visitor->visit(
-		&(struct sniffer_port){ port->name, description, state.up, state.running },
-		visitor->user);
+	return visitor->visit(&(struct sniffer_port){ port->name, description, port_interface(port),
+						      state.up, state.running },
+			      visitor->user);
 }
 
 int sniffer_list(int (*visit)(const struct sniffer_port *port, void *user), void *user)
@@ -37,6 +37,26 @@ int sniffer_list(int (*visit)(const struct sniffer_port *port, void *user), void
 	struct sniffer_message unused;
 
 	return environment_check(&unused) ? 0 : port_each(offer, &visitor);
+}
+
+int sniffer_interface(const char *text, char interface[SNIFFER_INTERFACE_SIZE],
+		      struct sniffer_message *message)
+{
+	struct name name;
+	struct plan plan;
+	const char *found = "";
+
+	message->text[0] = '\0';
+	if (name_parse(text, &name, message) || environment_check(message) ||
+	    plan_make(&name, &plan, message))
+		return -1;
+	/* A VLAN or a bridge has addresses of its own. */
+	if (name.port_count == 1 && !sysfs_exists(DEVICE_DIR, name.ports[0].device))
+		found = name.ports[0].device;
+	else if (plan.count == 1)
+		found = port_interface(&plan.ports[0]);
+	snprintf(interface, SNIFFER_INTERFACE_SIZE, "%s", found);
+	return 0;
 }
 
 bool sniffer_claims(const char *name)

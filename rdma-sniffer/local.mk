@@ -3,6 +3,7 @@ noinst_LIBRARIES += libsniffer.a
 libsniffer_a_SOURCES = \
 	%D%/adapter.c \
 	%D%/adapter.h \
+	%D%/capability.h \
 	%D%/clock.c \
 	%D%/clock.h \
 	%D%/counters.c \
@@ -30,6 +31,8 @@ libsniffer_a_SOURCES = \
 	%D%/plan.h \
 	%D%/port.c \
 	%D%/port.h \
+	%D%/ptp.c \
+	%D%/ptp.h \
 	%D%/refusal.h \
 	%D%/sniffer.c \
 	%D%/sniffer.h \
@@ -51,6 +54,8 @@ libsniffer_a_SOURCES = \
 	%D%/filter/step.h \
 	%D%/filter/word.h \
 	%D%/ring/barrier.h \
+	%D%/ring/devx.c \
+	%D%/ring/devx.h \
 	%D%/ring/direct.c \
 	%D%/ring/mlx5.c \
 	%D%/ring/mlx5.h \
@@ -81,6 +86,7 @@ libsniffer_a_SOURCES = \
 	%D%/view/erf.c \
 	%D%/view/ipoib.c \
 	%D%/view/view.h \
+	%D%/wire/checksum.h \
 	%D%/wire/headers.h \
 	%D%/wire/icrc.c \
 	%D%/wire/icrc.h \
@@ -106,6 +112,7 @@ lib_pcap_rdma_keeper_SOURCES = \
 	%D%/keeper/infiniband.c \
 	%D%/keeper/job.h \
 	%D%/keeper/main.c \
+	%D%/keeper/privileges.c \
 	%D%/keeper/protocol.h \
 	%D%/keeper/record.c \
 	%D%/keeper/rxe-record.h \

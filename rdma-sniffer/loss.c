@@ -9,15 +9,27 @@
 /* The counter wraps in 14 s at 300 million drops a second; reading it is a firmware command. */
 #define TRACK_NS (5 * NS_PER_S)
 
-/* The kernel repeats its last answer for 10 ms, rounded up to a tick of up to 10 ms. */
+/* In sysfs the kernel repeats its last answer for 10 ms, rounded up to a tick of up to 10 ms. */
 #define CACHED_NS (20 * NS_PER_MS)
+
+static bool read_counter(const struct loss *loss, uint32_t *value)
+{
+	uint64_t wide;
+
+	if (loss->kind == LOSS_PRIVATE)
+		return devx_counter_read(&loss->own, value);
+	if (!sysfs_counter(loss->shared, &wide))
+		return false;
+	*value = (uint32_t)wide;
+	return true;
+}
 
 static bool refresh(struct loss *loss)
 {
 	uint64_t known = loss->counter;
-	uint64_t value;
+	uint32_t value;
 
-	if (!sysfs_counter(loss->fd, &value))
+	if (!read_counter(loss, &value))
 		return false;
 	loss->read_at = now_ns(CLOCK_MONOTONIC);
 	/* If this fails, another reader has just done the same. */
@@ -25,32 +37,73 @@ static bool refresh(struct loss *loss)
 	return true;
 }
 
-void loss_open(struct loss *loss, const struct port *port)
+static int open_shared(const struct port *port)
 {
-	*loss = (struct loss){
-		.fd = sysfs_open(O_RDONLY, PORT_DIR "/hw_counters/out_of_buffer", port->device,
-				 port->number),
-	};
-	/* In switchdev mode it belongs to the device. */
-	if (loss->fd < 0)
-		loss->fd =
-			sysfs_open(O_RDONLY, DEVICE_DIR "/hw_counters/out_of_buffer", port->device);
+	int fd;
+
+	/* In switchdev mode with vport counters, queues join a set that no file shows. */
+	if (sysfs_exists(PORT_DIR "/hw_counters/vport_out_of_buffer", port->device, port->number))
+		return -1;
+	fd = sysfs_open(O_RDONLY, PORT_DIR "/hw_counters/out_of_buffer", port->device,
+			port->number);
+	/* Without them, it belongs to the device. */
+	return fd >= 0 ? fd
+		       : sysfs_open(O_RDONLY, DEVICE_DIR "/hw_counters/out_of_buffer",
+				    port->device);
+}
+
+static bool start_counting(struct loss *loss, enum loss_counter kind)
+{
+	loss->kind = kind;
 	if (!refresh(loss))
-		loss_close(loss);
+		loss->kind = LOSS_UNCOUNTED;
 	loss->base = loss->counter;
+	return loss->kind == kind;
 }
 
-void loss_close(struct loss *loss)
+int loss_open(struct loss *loss, struct ring *ring, bool plain)
 {
-	if (loss->fd >= 0)
-		close(loss->fd);
-	loss->fd = -1;
+	const struct port *port = ring->adapter->port;
+
+	*loss = (struct loss){ .shared = -1 };
+	/* A UD QP takes a set only in a change of state, and ibdump's are the kernel's. */
+	if (port->family == FAMILY_MLX5 && !port->infiniband && !plain) {
+		if (devx_has_fixed_counters(ring->adapter))
+			return 0;
+		if (devx_counter_allocate(&loss->own, ring->adapter)) {
+			if (devx_counter_join(&loss->own, ring) &&
+			    start_counting(loss, LOSS_PRIVATE))
+				return 0;
+			/* The queue may be in either set now. A reset puts it back in the kernel's.
+			 */
+			const int error = ring_start(ring);
+
+			if (error)
+				return error;
+			devx_counter_free(&loss->own);
+		}
+	}
+	loss->shared = open_shared(port);
+	start_counting(loss, LOSS_SHARED);
+	return 0;
 }
 
-void loss_track(struct loss *loss)
+void loss_close(struct loss *loss, bool inherited)
+{
+	if (!inherited)
+		devx_counter_free(&loss->own);
+	if (loss->shared >= 0)
+		close(loss->shared);
+}
+
+void loss_track(struct loss *loss, const struct ring *ring)
 {
 	const uint64_t now = now_ns(CLOCK_MONOTONIC_COARSE);
 
+	/* The kernel puts a queue into its own set whenever that leaves RESET. */
+	if (loss->kind == LOSS_PRIVATE && loss->restarts != ring->restarts)
+		devx_counter_join(&loss->own, ring);
+	loss->restarts = ring->restarts;
 	if (now < loss->due)
 		return;
 	if (loss->due)
@@ -58,17 +111,44 @@ void loss_track(struct loss *loss)
 	loss->due = now + TRACK_NS;
 }
 
-uint64_t loss_count(struct loss *loss, uint64_t shortages)
+static void await_fresh_value(const struct loss *loss)
 {
-	if (!shortages)
-		return 0;
-	if (shortages != loss->shortages) {
-		const struct timespec fresh = timespec_of(loss->read_at + CACHED_NS);
+	const struct timespec fresh = timespec_of(loss->read_at + CACHED_NS);
 
-		while (clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &fresh, NULL) == EINTR)
-			;
+	while (clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &fresh, NULL) == EINTR)
+		;
+}
+
+/* The packets that found no buffer. */
+static struct lost count_overflow(struct loss *loss, const struct ring *ring)
+{
+	const uint64_t shortages = ring->shortages;
+	uint64_t count;
+
+	if (!shortages && loss->kind != LOSS_PRIVATE)
+		return (struct lost){ 0, SNIFFER_EXACTLY };
+	if (loss->kind == LOSS_SHARED && shortages != loss->shortages)
+		await_fresh_value(loss);
+	if (refresh(loss))
 		loss->shortages = shortages;
-	}
-	/* Without a counter, all that is known is that something may be missing. */
-	return refresh(loss) ? loss->counter - loss->base : MAX(loss->counter - loss->base, 1);
+	count = loss->counter - loss->base;
+	if (loss->shortages != shortages)
+		return (struct lost){ MAX(count, 1), SNIFFER_SOME };
+	if (loss->kind == LOSS_PRIVATE)
+		return (struct lost){ count, SNIFFER_EXACTLY };
+	/* Nothing has confirmed that an RQ is in the shared set, and old firmware leaves it out. */
+	if (!count && ring->ran_out && !ring->adapter->port->infiniband)
+		return (struct lost){ 1, SNIFFER_SOME };
+	return (struct lost){ count, count ? SNIFFER_AT_MOST : SNIFFER_EXACTLY };
+}
+
+struct lost loss_count(struct loss *loss, const struct ring *ring)
+{
+	struct lost lost = count_overflow(loss, ring);
+
+	lost.count += ring->too_long + ring->stops;
+	/* No counter is known to cover what arrives while a queue is stopped. */
+	if (ring->stops)
+		lost.certainty = SNIFFER_SOME;
+	return lost;
 }

@@ -1,31 +1,46 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * What the ring lost. The adapter's count of packets without a buffer is shared by every
- * application on the port, so it is believed only once our own ring has run short.
+ * What the ring lost. At best the queue has a counter of its own. Otherwise it may be in the one
+ * that every application on the port shares, which is believed only once our ring has run short.
  */
 #ifndef LOSS_H
 #define LOSS_H
 
-#include <stdatomic.h>
+#include "ring/devx.h"
 
-#include "port.h"
+enum loss_counter {
+	LOSS_UNCOUNTED,
+	LOSS_SHARED,
+	LOSS_PRIVATE,
+};
 
 struct loss {
-	int fd;			    /* the adapter's counter, or -1 */
-	uint64_t base;		    /* its value at the open */
+	enum loss_counter kind;
+	struct devx_counter own;
+	int shared;		    /* its file, or -1 */
+	uint64_t base;		    /* the counter's value at the open */
 	_Atomic uint64_t counter;   /* its last value, extended from 32 bits */
 	_Atomic uint64_t read_at;   /* monotonic nanoseconds */
-	_Atomic uint64_t shortages; /* how many the last value is known to cover */
+	_Atomic uint64_t shortages; /* how many of the ring's the last value is known to cover */
+	uint64_t restarts;	    /* likewise */
 	uint64_t due;
 };
 
-void loss_open(struct loss *loss, const struct port *port);
-void loss_close(struct loss *loss);
+struct lost {
+	uint64_t count;
+	enum sniffer_certainty certainty;
+};
+
+/* Before anything is steered to the ring. A `plain` one is kept from DEVX. */
+int loss_open(struct loss *loss, struct ring *ring, bool plain);
+
+/* After the ring's close. A forked child passes `inherited`. */
+void loss_close(struct loss *loss, bool inherited);
 
 /* For the reader to call once a batch after the first shortage, so that no wrap goes unseen. */
-void loss_track(struct loss *loss);
+void loss_track(struct loss *loss, const struct ring *ring);
 
-/* An upper bound on the packets lost in this many shortages. Safe in a signal handler. */
-uint64_t loss_count(struct loss *loss, uint64_t shortages);
+/* Safe in a signal handler. */
+struct lost loss_count(struct loss *loss, const struct ring *ring);
 
 #endif

@@ -31,6 +31,7 @@ int fail_as(struct sniffer_message *message, enum sniffer_fault fault, const cha
 	if (errno != ENOMEM)
 		exhaustion_note(errno);
 	message->fault = fault;
+	message->error = 0;
 	message->text[0] = '\0';
 	va_start(arguments, format);
 	append(message, format, arguments);

@@ -73,6 +73,14 @@ struct search {
 	struct plan members; /* of bonds, with no port of their own */
 };
 
+static bool has_member(const struct port *port, const char *netdev)
+{
+	for (uint32_t i = 0; i < port->member_count; i++)
+		if (!strcmp(port->members[i], netdev))
+			return true;
+	return false;
+}
+
 static int match_port(const struct port *port, void *user)
 {
 	struct search *search = user;
@@ -80,7 +88,8 @@ static int match_port(const struct port *port, void *user)
 
 	if (search->by_gid)
 		port_gid_netdev(port, netdev);
-	if (strcmp(search->by_gid ? netdev : port->netdev, search->netdev) != 0)
+	if (search->by_gid ? strcmp(netdev, search->netdev) != 0
+			   : !has_member(port, search->netdev))
 		return 0;
 	search->matches++;
 	search->hardware |= port_has_sniffer(port);

@@ -63,7 +63,7 @@ static void find_netdev(struct port *port)
 		/* IPoIB's partitions are listed too, and have a parent. */
 		if (is_representor(netdev) || sysfs_exists(NETDEV_DIR "/parent", netdev))
 			continue;
-		if (port->family == FAMILY_MLX5 ||
+		if ((port->family == FAMILY_MLX5 && !port->infiniband) ||
 		    sysfs_number(NETDEV_DIR "/dev_port", netdev) == port->number - 1) {
 			snprintf(port->netdev, sizeof(port->netdev), "%s", netdev);
 			return;
@@ -71,6 +71,93 @@ static void find_netdev(struct port *port)
 	}
 	if (!sysfs_text(port->netdev, sizeof(port->netdev), DEVICE_DIR "/parent", port->device))
 		port_gid_netdev(port, port->netdev);
+}
+
+static void add_member(struct port *port, const char *netdev)
+{
+	if (*netdev && port->member_count < MAX_MEMBERS)
+		snprintf(port->members[port->member_count++], IFNAMSIZ, "%s", netdev);
+}
+
+/* When mlx5 bonds its functions, the first keeps its RDMA device and the others lose theirs. */
+static bool has_lost_its_device(const struct port *port, const char *netdev)
+{
+	SYSFS_LIST devices = sysfs_list(NETDEV_DIR "/device/infiniband", netdev);
+	char driver[sizeof(port->driver)];
+
+	sysfs_link(driver, sizeof(driver), NETDEV_DIR "/device/driver", netdev);
+	return !strcmp(driver, port->driver) && !sysfs_next(&devices);
+}
+
+static void find_members(struct port *port)
+{
+	char master[IFNAMSIZ];
+
+	add_member(port, port->netdev);
+	if (port->family != FAMILY_MLX5 || port->infiniband || !port->netdev[0] ||
+	    !sysfs_link(master, sizeof(master), NETDEV_DIR "/master", port->netdev) ||
+	    !sysfs_exists(NETDEV_DIR "/bonding", master))
+		return;
+
+	SYSFS_LIST entries = sysfs_list(NETDEV_DIR, master);
+
+	for (const char *entry; (entry = sysfs_next(&entries));)
+		if (!strncmp(entry, INTERFACE_LOWER, strlen(INTERFACE_LOWER)) &&
+		    has_lost_its_device(port, entry + strlen(INTERFACE_LOWER)))
+			add_member(port, entry + strlen(INTERFACE_LOWER));
+	if (port->member_count > 1)
+		memcpy(port->bond, master, sizeof(master));
+}
+
+struct member_names port_member_names(const struct port *port)
+{
+	struct member_names names = { "" };
+
+	for (uint32_t i = 0; i < port->member_count; i++)
+		snprintf(names.text + strlen(names.text), sizeof(names.text) - strlen(names.text),
+			 "%s%s", i ? ", " : "", port->members[i]);
+	return names;
+}
+
+/* In switchdev mode each vport is a port without GIDs, and the uplink is the last of them. */
+static uint32_t find_wire(const struct port *port)
+{
+	uint32_t last = port->number;
+
+	if (port->family != FAMILY_MLX5 || port->infiniband ||
+	    sysfs_exists(PORT_DIR "/gids/0", port->device, port->number))
+		return last;
+	while (sysfs_exists(PORT_DIR, port->device, last + 1))
+		last++;
+	return last;
+}
+
+bool port_verbs_node(const char *device, char node[DEVICE_NAME_SIZE])
+{
+	SYSFS_LIST nodes = sysfs_list("class/infiniband_verbs");
+
+	for (const char *name; (name = sysfs_next(&nodes));) {
+		sysfs_text(node, DEVICE_NAME_SIZE, "class/infiniband_verbs/%s/ibdev", name);
+		if (!strcmp(node, device)) {
+			snprintf(node, DEVICE_NAME_SIZE, "%s", name);
+			return true;
+		}
+	}
+	return false;
+}
+
+/* A multi-plane adapter's SMI device shares its function with the real one, and has no verbs. */
+static bool is_sub_device(const char *device)
+{
+	SYSFS_LIST siblings = sysfs_list(DEVICE_DIR "/device/infiniband", device);
+	char node[DEVICE_NAME_SIZE];
+
+	if (siblings.count < 2 || port_verbs_node(device, node))
+		return false;
+	for (const char *sibling; (sibling = sysfs_next(&siblings));)
+		if (port_verbs_node(sibling, node))
+			return true;
+	return false;
 }
 
 bool port_describe(const char *device, uint32_t number, struct port *port)
@@ -99,15 +186,18 @@ bool port_describe(const char *device, uint32_t number, struct port *port)
 		port->family = FAMILY_RXE;
 	else if (!port->driver[0] && sysfs_number(DEVICE_DIR "/node_type", device) == IBV_NODE_RNIC)
 		port->family = FAMILY_SIW;
-	/* mlx5 sniffs a PCI function: its further ports are vports, or another function's. */
-	if (port->family == FAMILY_MLX5 && number > 1)
+	/* On Ethernet mlx5 sniffs a PCI function: its further ports are vports, or another
+	 * function's. */
+	if (port->family == FAMILY_MLX5 && (port->infiniband ? is_sub_device(device) : number > 1))
 		return false;
 	if (number == 1)
 		snprintf(port->name, sizeof(port->name), SNIFFER_PREFIX "%s", port->device);
 	else
 		snprintf(port->name, sizeof(port->name), SNIFFER_PREFIX "%s:%u", port->device,
 			 number);
+	port->wire_number = find_wire(port);
 	find_netdev(port);
+	find_members(port);
 	return true;
 }
 
@@ -129,6 +219,7 @@ struct port port_of_interface(const char *netdev)
 
 	snprintf(port.name, sizeof(port.name), SNIFFER_PREFIX "%s", netdev);
 	snprintf(port.netdev, sizeof(port.netdev), "%s", netdev);
+	add_member(&port, netdev);
 	return port;
 }
 
@@ -138,15 +229,21 @@ bool port_knows_driver(const char *driver)
 	return !strncmp(driver, "mlx", strlen("mlx"));
 }
 
+static bool has_link(const struct port *port)
+{
+	/* With bonded functions the uplink is not even the last port, so the interface knows best.
+	 */
+	if (port->family == FAMILY_INTERFACE || (port_is_switchdev(port) && port->netdev[0]))
+		return sysfs_number(NETDEV_DIR "/carrier", port_interface(port)) == 1;
+	return sysfs_number(PORT_DIR "/state", port->device, port->wire_number) > IBV_PORT_DOWN;
+}
+
 struct port_state port_state(const struct port *port)
 {
 	struct port_state state = {
-		.up = sysfs_number(PORT_DIR "/phys_state", port->device, port->number) !=
+		.up = sysfs_number(PORT_DIR "/phys_state", port->device, port->wire_number) !=
 		      PHYS_STATE_DISABLED,
-		.running = port->family == FAMILY_INTERFACE
-				   ? sysfs_number(NETDEV_DIR "/carrier", port->netdev) == 1
-				   : sysfs_number(PORT_DIR "/state", port->device, port->number) >
-					     IBV_PORT_DOWN,
+		.running = has_link(port),
 	};
 
 	/* An Ethernet port reads as disabled whenever it has no link; its interface knows better.
@@ -154,7 +251,8 @@ struct port_state port_state(const struct port *port)
 	if (!port->infiniband && sysfs_exists(NETDEV_DIR "/flags", port->netdev))
 		state.up = sysfs_number(NETDEV_DIR "/flags", port->netdev) & IFF_UP;
 	state.up |= state.running;
-	sysfs_text(state.rate, sizeof(state.rate), PORT_DIR "/rate", port->device, port->number);
+	sysfs_text(state.rate, sizeof(state.rate), PORT_DIR "/rate", port->device,
+		   port->wire_number);
 	state.rate[strcspn(state.rate, " ")] = '\0';
 	return state;
 }

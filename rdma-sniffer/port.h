@@ -10,6 +10,8 @@
 #define PORT_DIR "class/infiniband/%s/ports/%u"
 #define DEVICE_DIR "class/infiniband/%s"
 
+#define MAX_MEMBERS 8 /* MLX5_MAX_PORTS */
+
 enum family {
 	FAMILY_OTHER, /* has no sniffer */
 	FAMILY_MLX4,
@@ -25,12 +27,19 @@ struct port {
 	char name[DEVICE_NAME_SIZE + 16]; /* "rdma:mlx4_0:2" */
 	char device[DEVICE_NAME_SIZE];
 	uint32_t number;
+	uint32_t wire_number; /* the one that has the link, which in switchdev mode is another */
 	enum family family;
 	char driver[32];      /* of the bus device; empty for software RDMA */
 	const char *discards; /* the ethtool statistic that counts the port's own, or NULL */
 	bool infiniband;
 	bool virtual_function;
 	char netdev[IFNAMSIZ]; /* empty if there is none in this network namespace */
+
+	/* A hardware bond is one device for several functions. Any other port has its one netdev.
+	 */
+	char bond[IFNAMSIZ];
+	char members[MAX_MEMBERS][IFNAMSIZ];
+	uint32_t member_count;
 };
 
 struct port_state {
@@ -56,6 +65,27 @@ static inline bool port_has_sniffer(const struct port *port)
 {
 	return port->family > FAMILY_OTHER && port->family < FAMILY_CHELSIO;
 }
+
+static inline bool port_is_switchdev(const struct port *port)
+{
+	return port->wire_number != port->number;
+}
+
+/* The interface that has the port's link and its addresses. */
+static inline const char *port_interface(const struct port *port)
+{
+	return port->bond[0] ? port->bond : port->netdev;
+}
+
+/* With ", " between them. */
+struct member_names {
+	char text[MAX_MEMBERS * (IFNAMSIZ + 2)];
+};
+
+struct member_names port_member_names(const struct port *port);
+
+/* The name of a device's node in /dev/infiniband. */
+bool port_verbs_node(const char *device, char node[DEVICE_NAME_SIZE]);
 
 static inline bool port_is_armed_by_firmware(const struct port *port)
 {

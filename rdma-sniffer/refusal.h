@@ -3,6 +3,7 @@
 #ifndef REFUSAL_H
 #define REFUSAL_H
 
+#include "capability.h"
 #include "message.h"
 #include "port.h"
 
@@ -11,6 +12,12 @@
 
 static inline int refuse_without_net_raw(const struct port *port, struct sniffer_message *message)
 {
+	if (has_capability(CAP_NET_RAW))
+		return fail_as(
+			message, SNIFFER_DENIED,
+			"%s needs CAP_NET_RAW in the host's own user namespace, which a rootless "
+			"container lacks; capture on the host, or in a container that root starts",
+			port->name);
 	return fail_as(
 		message, SNIFFER_DENIED,
 		"%s needs CAP_NET_RAW; run as root, or give the program that capability with "

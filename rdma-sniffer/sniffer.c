@@ -34,6 +34,8 @@ struct sniffer {
 	int epoll;
 	int flag; /* an eventfd for wakes, and for packets that no other descriptor stands for */
 	bool flagged;
+	bool asked_for_addresses;
+	bool has_addresses;
 };
 
 #define EACH_SOURCE(source, sniffer)                                                               \
@@ -111,14 +113,16 @@ struct sniffer *sniffer_open(const char *text, const struct sniffer_config *conf
 	if (!exhaustion_check(message) && !result)
 		return sniffer;
 	if (sniffer)
-		sniffer_close(sniffer);
+		sniffer_close(sniffer, &(struct sniffer_message){ 0 });
 	return NULL;
 }
 
-void sniffer_close(struct sniffer *sniffer)
+int sniffer_close(struct sniffer *sniffer, struct sniffer_message *message)
 {
+	int result = 0;
+
 	EACH_SOURCE(source, sniffer)
-		source_close(source, !sniffer->lent->owner);
+		result |= source_close(source, !sniffer->lent->owner, message);
 	if (sniffer->merge)
 		merge_free(sniffer->merge);
 	if (sniffer->flag >= 0)
@@ -127,11 +131,35 @@ void sniffer_close(struct sniffer *sniffer)
 		close(sniffer->epoll);
 	munmap(sniffer->lent, sizeof(*sniffer->lent));
 	free(sniffer);
+	return result;
 }
 
-int sniffer_numa_node(const struct sniffer *sniffer)
+struct sniffer_setup sniffer_setup(const struct sniffer *sniffer)
 {
-	return port_numa_node(&sniffer->sources.all[0]->port);
+	const struct source *first = sniffer->sources.all[0];
+	struct sniffer_setup setup = { "netdev", "kernel", "kernel", false };
+
+	if (first->ops->describe)
+		first->ops->describe(first, &setup);
+	return setup;
+}
+
+enum sniffer_way sniffer_way(struct sniffer *sniffer, const struct sniffer_packet *packet)
+{
+	struct source *first = sniffer->sources.all[0];
+
+	if (!sniffer->asked_for_addresses)
+		sniffer->has_addresses = !direction_learn(&first->direction, &first->port,
+							  &(struct sniffer_message){ 0 });
+	sniffer->asked_for_addresses = true;
+	return sniffer->has_addresses ? direction_of(&first->direction, packet)
+				      : SNIFFER_UNKNOWN_WAY;
+}
+
+bool sniffer_counter(const struct sniffer *sniffer, uint32_t member, const char *name,
+		     uint64_t *value)
+{
+	return counters_read_named(&sniffer->sources.all[0]->port, member, name, value);
 }
 
 enum sniffer_link sniffer_link(const struct sniffer *sniffer)

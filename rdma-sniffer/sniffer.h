@@ -24,6 +24,7 @@ enum sniffer_fault {
 /* One line, no longer than libpcap's error buffer: an error, or after a success, any warnings. */
 struct sniffer_message {
 	enum sniffer_fault fault;
+	int32_t error; /* the errno with which a driver refused, or 0 */
 	char text[256];
 };
 
@@ -32,12 +33,19 @@ struct sniffer_message {
 struct sniffer_port {
 	const char *name; /* as sniffer_open() takes it */
 	const char *description;
-	bool up;      /* enabled */
-	bool running; /* has a link */
+	const char *interface; /* the one that has its addresses; may be empty */
+	bool up;	       /* enabled */
+	bool running;	       /* has a link */
 };
 
 /* Visits each port that can be captured, until a visit returns non-zero, and returns that. */
 int sniffer_list(int (*visit)(const struct sniffer_port *port, void *user), void *user);
+
+#define SNIFFER_INTERFACE_SIZE 16 /* IFNAMSIZ */
+
+/* The interface that has the addresses of a name's port. It is empty unless there is just one. */
+int sniffer_interface(const char *text, char interface[SNIFFER_INTERFACE_SIZE],
+		      struct sniffer_message *message);
 
 /* The helper program that lies beside the library. */
 #define SNIFFER_KEEPER "pcap-rdma-keeper"
@@ -48,9 +56,11 @@ struct sniffer_facts {
 	const char *netdev;
 	const char *driver;
 	const char *pci;
-	const char *parent; /* of a virtual function */
-	const char *rate;   /* in Gb/s */
-	const char *method; /* how it is captured, or NULL if there is an obstacle */
+	const char *firmware;
+	const char *members; /* of a hardware bond, with ", " between them */
+	const char *parent;  /* of a virtual function */
+	const char *rate;    /* in Gb/s */
+	const char *method;  /* how it is captured, or NULL if there is an obstacle */
 	struct sniffer_message obstacle;
 	int32_t numa_node; /* or -1 */
 	int32_t capturer;  /* the process that has its one sniffer, or 0 */
@@ -58,15 +68,23 @@ struct sniffer_facts {
 	bool up;
 	bool running;
 	bool virtual_function;
-	bool has_rings; /* in locked memory */
+	bool switchdev;
+	bool counts_copies; /* the port's packet counters may include the sniffer's copies */
+	bool has_rings;	    /* in locked memory */
 	bool is_mlx5;
 	bool needs_root;
 	bool left_armed;
 };
 
-/* Visits the ports of a name, or with NULL all, of which there must be one. It creates no queue. */
-int sniffer_survey(const char *text, void (*visit)(const struct sniffer_facts *facts, void *user),
-		   void *user, struct sniffer_message *message);
+enum sniffer_depth {
+	SNIFFER_LOOK,  /* create no queue, but where only that tells whether the driver can sniff */
+	SNIFFER_PROBE, /* create a queue of one slot, steer nothing to it, and destroy it */
+};
+
+/* Visits the ports of a name, or with NULL all, of which there must be one. */
+int sniffer_survey(const char *text, enum sniffer_depth depth,
+		   void (*visit)(const struct sniffer_facts *facts, void *user), void *user,
+		   struct sniffer_message *message);
 
 /* "/sys", unless libibverbs has been given another. */
 const char *sniffer_sysfs_root(void);
@@ -88,22 +106,37 @@ enum sniffer_clock {
 };
 
 struct sniffer_config {
-	uint32_t snaplen;    /* bytes wanted of each packet; 1 asks for statistics alone */
+	uint32_t snaplen;    /* bytes wanted of each packet */
 	uint64_t min_buffer; /* bytes; only ever raises the ring above its default */
 	enum sniffer_clock clock;
 	bool immediate;	  /* signal each packet at once, at the price of more interrupts */
 	bool promiscuous; /* for an ordinary interface; a hardware port needs the name's option */
-	bool watch_link;  /* with statistics alone, open the adapter to count its link's changes */
+	bool statistics_only; /* read the port's counters, and neither open the adapter nor arm it
+			       */
+	bool first_direction_only; /* of the two that an InfiniBand firmware numbers and does not
+				      name */
+
+	/* Optional: told the first port's NUMA node, or -1, before any port is opened. */
+	void (*place)(int numa_node, void *user);
+	void *user;
 };
 
 struct sniffer;
 
 struct sniffer *sniffer_open(const char *text, const struct sniffer_config *config,
 			     struct sniffer_message *message);
-void sniffer_close(struct sniffer *sniffer);
+/* Fails if a port stays armed. The sniffer is gone either way. */
+int sniffer_close(struct sniffer *sniffer, struct sniffer_message *message);
 
-/* The NUMA node of the first port's adapter, or -1. */
-int sniffer_numa_node(const struct sniffer *sniffer);
+/* What the first port's capture was given, in words. */
+struct sniffer_setup {
+	const char *ring;
+	const char *drop_counter;
+	const char *clock;
+	bool truncates; /* the adapter writes only the start of each packet */
+};
+
+struct sniffer_setup sniffer_setup(const struct sniffer *sniffer);
 
 /* Undoes what a capture left armed on a port when its keeper was killed too. */
 int sniffer_disarm(const char *text, struct sniffer_message *message);
@@ -148,6 +181,17 @@ struct sniffer_packet {
 	uint64_t time;	     /* nanoseconds since 1970 */
 };
 
+enum sniffer_way {
+	SNIFFER_UNKNOWN_WAY, /* the port's address is not known */
+	SNIFFER_SENT,
+	SNIFFER_RECEIVED,
+	SNIFFER_LOOPED,	 /* from the port to itself */
+	SNIFFER_FOREIGN, /* between others: virtual functions, or hosts that a switch mirrors */
+};
+
+/* By the first port's addresses. The packet is Ethernet, or bare InfiniBand. */
+enum sniffer_way sniffer_way(struct sniffer *sniffer, const struct sniffer_packet *packet);
+
 /* The borrowed packets that are still unread. The reader advances `next`. */
 struct sniffer_batch {
 	struct sniffer_packet *next;
@@ -184,15 +228,27 @@ int sniffer_fd(const struct sniffer *sniffer);
 
 /* Statistics, all since the open */
 
+/* In order: a sum is as uncertain as its least certain part. */
+enum sniffer_certainty {
+	SNIFFER_EXACTLY,
+	SNIFFER_AT_MOST, /* the counter is shared with the port's applications */
+	SNIFFER_SOME,	 /* no counter covers them all, so the number says only that it is not 0 */
+};
+
 struct sniffer_stats {
-	uint64_t dropped;      /* an upper bound; 0 means that the ring lost nothing */
+	uint64_t dropped; /* 0 means that the ring lost nothing */
+	enum sniffer_certainty certainty;
+	uint64_t too_long;     /* those of them that did not fit a slot */
 	uint64_t port_dropped; /* the port's own discards */
-	bool port_uncounted;   /* some port's could not be read */
-	/* These two are counted for a snapshot length of 1 only. */
-	uint64_t port_packets; /* both directions */
-	uint64_t link_changes;
+	bool port_uncounted;   /* some port's could not be read, or have stopped at their top */
+	uint64_t port_packets; /* both directions; counted with statistics_only */
+	uint64_t link_changes; /* an adapter's are heard of in sniffer_wait() */
 };
 
 void sniffer_stats(struct sniffer *sniffer, struct sniffer_stats *stats);
+
+/* One of the first port's hw_counters, or of `ethtool -S` for this member of it; most have one. */
+bool sniffer_counter(const struct sniffer *sniffer, uint32_t member, const char *name,
+		     uint64_t *value);
 
 #endif

@@ -17,6 +17,7 @@
 struct surveyor {
 	void (*visit)(const struct sniffer_facts *facts, void *user);
 	void *user;
+	enum sniffer_depth depth;
 };
 
 static const char *method_of(const struct port *port)
@@ -39,8 +40,20 @@ static bool is_locked_down(void)
 	       !strstr(modes, "[none]");
 }
 
+/* That the caller lacks CAP_NET_RAW says nothing of the port: dumpcap may have it. */
+static int probe(const struct adapter *adapter, struct sniffer_message *message)
+{
+	struct sniffer_message refusal;
+
+	if (!adapter_probe(adapter, &refusal) ||
+	    (refusal.error == EPERM && !has_capability(CAP_NET_RAW)))
+		return 0;
+	*message = refusal;
+	return -1;
+}
+
 static int find_obstacle(const struct port *port, const struct sniffer_facts *facts,
-			 struct sniffer_message *message)
+			 enum sniffer_depth depth, struct sniffer_message *message)
 {
 	struct adapter adapter;
 	int result;
@@ -61,6 +74,8 @@ static int find_obstacle(const struct port *port, const struct sniffer_facts *fa
 	if (!port_has_sniffer(port))
 		return interface_exists(port->netdev) ? 0 : refuse_foreign_interface(port, message);
 	result = adapter_open(&adapter, port, message);
+	if (!result && (depth == SNIFFER_PROBE || port->family == FAMILY_BNXT))
+		result = probe(&adapter, message);
 	adapter_close(&adapter);
 	return result;
 }
@@ -88,12 +103,15 @@ static int describe(const struct port *port, void *user)
 {
 	const struct surveyor *surveyor = user;
 	const struct port_state state = port_state(port);
-	char pci[64], parent[DEVICE_NAME_SIZE] = "";
+	const struct member_names members = port_member_names(port);
+	char pci[64], firmware[64], parent[DEVICE_NAME_SIZE] = "";
 	struct sniffer_facts facts = {
 		.name = port->name,
 		.netdev = port->netdev,
 		.driver = port->driver,
 		.pci = pci,
+		.firmware = firmware,
+		.members = port->bond[0] ? members.text : "",
 		.parent = parent,
 		.rate = state.rate,
 		.method = method_of(port),
@@ -102,16 +120,19 @@ static int describe(const struct port *port, void *user)
 		.up = state.up,
 		.running = state.running,
 		.virtual_function = port->virtual_function,
+		.switchdev = port_is_switchdev(port),
+		.counts_copies = port->family == FAMILY_MLX4 && !port->infiniband,
 		.has_rings = port_has_sniffer(port),
 		.is_mlx5 = port->family == FAMILY_MLX5,
 		.needs_root = port_is_armed_by_firmware(port) || port->family == FAMILY_CHELSIO,
 	};
 
+	sysfs_text(firmware, sizeof(firmware), DEVICE_DIR "/fw_ver", port->device);
 	if (!*port->driver || !sysfs_link(pci, sizeof(pci), DEVICE_DIR "/device", port->device))
 		*pci = '\0';
 	if (port->virtual_function && !port_parent(port, parent))
 		*parent = '\0';
-	if (find_obstacle(port, &facts, &facts.obstacle))
+	if (find_obstacle(port, &facts, surveyor->depth, &facts.obstacle))
 		facts.method = NULL;
 	if (facts.needs_root)
 		read_record(port, &facts);
@@ -149,10 +170,11 @@ static int stop(const struct port *port, void *user)
 	return 1;
 }
 
-int sniffer_survey(const char *text, void (*visit)(const struct sniffer_facts *facts, void *user),
-		   void *user, struct sniffer_message *message)
+int sniffer_survey(const char *text, enum sniffer_depth depth,
+		   void (*visit)(const struct sniffer_facts *facts, void *user), void *user,
+		   struct sniffer_message *message)
 {
-	struct surveyor surveyor = { visit, user };
+	struct surveyor surveyor = { visit, user, depth };
 	struct name name;
 	struct plan plan;
 

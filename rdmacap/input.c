@@ -25,8 +25,7 @@ struct file {
 
 struct link_filter {
 	int link;
-	struct bpf_program program; /* empty if the filter means nothing on this link */
-	char error[PCAP_ERRBUF_SIZE];
+	struct selector selector;
 };
 
 struct input {
@@ -39,6 +38,7 @@ struct input {
 	bool over;
 	bool idled;
 	bool failed;
+	struct sniffer_message failure; /* of the port */
 
 	struct file *files;
 	size_t file_count;
@@ -51,44 +51,32 @@ struct input {
 	size_t filter_count;
 };
 
-static struct link_filter compile_for(int link, const char *expression)
-{
-	struct link_filter filter = { .link = link };
-	pcap_t *dead = must(pcap_open_dead(link, MAX_SNAPLEN));
-
-	if (pcap_compile(dead, &filter.program, expression, 1, PCAP_NETMASK_UNKNOWN))
-		snprintf(filter.error, sizeof(filter.error), "%s", pcap_geterr(dead));
-	pcap_close(dead);
-	return filter;
-}
-
 static bool passes(struct input *input, const struct record *record)
 {
-	const struct pcap_pkthdr header = { .caplen = record->bytes.captured,
-					    .len = record->bytes.length };
 	size_t i = 0;
 
 	while (i < input->filter_count && input->filters[i].link != record->link)
 		i++;
 	if (i == input->filter_count) {
 		input->filters = must(reallocarray(input->filters, i + 1, sizeof(*input->filters)));
-		input->filters[input->filter_count++] = compile_for(record->link, input->filter);
-		input->failed |= !input->filters[i].program.bf_insns;
+		input->filters[input->filter_count++].link = record->link;
+		input->failed |= !selector_compile(&input->filters[i].selector, input->filter,
+						   record->link, UINT32_MAX, false);
 	}
-	return input->filters[i].program.bf_insns &&
-	       pcap_offline_filter(&input->filters[i].program, &header, record->bytes.data);
+	return input->filters[i].selector.filter &&
+	       selector_takes(&input->filters[i].selector, record->bytes);
 }
 
 /* A filter that suits neither Ethernet nor InfiniBand is refused before anything is read. */
 static void check_filter(const char *expression)
 {
-	struct link_filter ethernet = compile_for(DLT_EN10MB, expression);
-	struct link_filter cooked = compile_for(DLT_LINUX_SLL2, expression);
+	struct selector ethernet, cooked = { 0 };
 
-	if (!ethernet.program.bf_insns && !cooked.program.bf_insns)
+	if (!selector_compile(&ethernet, expression, DLT_EN10MB, UINT32_MAX, false) &&
+	    !selector_compile(&cooked, expression, DLT_LINUX_SLL2, UINT32_MAX, false))
 		die("filter \"%s\": %s", expression, ethernet.error);
-	pcap_freecode(&ethernet.program);
-	pcap_freecode(&cooked.program);
+	selector_free(&ethernet);
+	selector_free(&cooked);
 }
 
 static bool is_earlier(const struct file *a, const struct file *b)
@@ -195,29 +183,34 @@ static void mind_the_end(struct input *input)
  */
 static enum read_result next_from_port(struct input *input, struct record *record)
 {
-	struct pcap_pkthdr *header;
-	const u_char *data;
-	int result;
+	const struct live *live = &input->live;
+	const struct sniffer_packet *packet;
 
+again:
 	if (unlikely(input->over))
 		return READ_END;
 	if (unlikely(++input->reads % PACKETS_A_CLOCK_READ == 0 || input->idled ||
 		     live_interrupted))
 		mind_the_end(input);
-	result = pcap_next_ex(input->live.pcap, &header, &data);
-	input->idled = !result;
-	if (result < 0)
+	input->idled = false;
+	if (live->batch->next == live->batch->end && sniffer_borrow(live->sniffer, &input->failure))
 		return READ_FAILED;
-	if (!result)
-		return input->ending && now_ns(CLOCK_MONOTONIC) - input->began > LINGER_NS
+	if (live->batch->next == live->batch->end) {
+		input->idled = !sniffer_pending(live->sniffer) && !sniffer_wait(live->sniffer, 0);
+		return input->idled && input->ending &&
+				       now_ns(CLOCK_MONOTONIC) - input->began > LINGER_NS
 			       ? READ_END
 			       : READ_IDLE;
+	}
+	packet = live->batch->next++;
 	/* This packet is still handed out, so that none goes uncounted. */
-	input->over =
-		input->ending && input->reads > LARGEST_RING && live_time(header) > input->stop_at;
-	*record = (struct record){ { data, header->caplen, header->len },
-				   live_time(header),
-				   pcap_datalink(input->live.pcap) };
+	input->over = input->ending && input->reads > LARGEST_RING && packet->time > input->stop_at;
+	*record = (struct record){ { packet->data, packet->caplen, packet->len },
+				   packet->time,
+				   live->link };
+	if (live->selector.filter && !selector_takes(&live->selector, record->bytes))
+		goto again;
+	record->bytes.captured = MIN(record->bytes.captured, live->snaplen);
 	return READ_PACKET;
 }
 
@@ -229,16 +222,16 @@ enum read_result input_next(struct input *input, struct record *record)
 void input_explain(const struct input *input)
 {
 	if (!input->files)
-		complain("%s", pcap_geterr(input->live.pcap));
+		complain("%s", input->failure.text);
 	for (size_t i = 0; input->files && i < input->file_count; i++)
 		if (input->files[i].reader.error[0])
 			complain("%s %s", input->files[i].name, input->files[i].reader.error);
 	for (size_t i = 0; i < input->filter_count; i++)
-		if (input->filters[i].error[0])
+		if (input->filters[i].selector.error[0])
 			complain("the %s packets were left out, because the filter cannot apply to "
 				 "them: %s",
 				 pcap_datalink_val_to_description_or_dlt(input->filters[i].link),
-				 input->filters[i].error);
+				 input->filters[i].selector.error);
 }
 
 double input_progress(const struct input *input)
@@ -276,16 +269,17 @@ struct provenance input_provenance(const struct input *input)
 	return total;
 }
 
-void input_close(struct input *input)
+bool input_close(struct input *input)
 {
-	if (!input->files)
-		live_close(&input->live);
+	const bool closed = input->files || live_close(&input->live);
+
 	for (size_t i = 0; i < input->file_count; i++)
 		reader_close(&input->files[i].reader);
 	for (size_t i = 0; i < input->filter_count; i++)
-		pcap_freecode(&input->filters[i].program);
+		selector_free(&input->filters[i].selector);
 	free(input->filters);
 	free(input->files);
 	free(input->heap);
 	free(input);
+	return closed;
 }

@@ -24,6 +24,8 @@ double input_progress(const struct input *input);
 
 const struct live *input_live(const struct input *input);
 struct provenance input_provenance(const struct input *input);
-void input_close(struct input *input);
+
+/* Says so and returns false if a port stays armed. */
+bool input_close(struct input *input);
 
 #endif

@@ -17,22 +17,25 @@ static bool has_prefix(const char *name)
 	return !strncasecmp(name, SNIFFER_PREFIX, strlen(SNIFFER_PREFIX));
 }
 
-/* libpcap lists the ports that have a link first. */
+static int note_port(const struct sniffer_port *port, void *user)
+{
+	char **name = user;
+
+	if (!*name || port->running) {
+		free(*name);
+		*name = format_text("%s", port->name);
+	}
+	return port->running;
+}
+
+/* The first that has a link, or else the first. */
 static char *first_port(void)
 {
-	char error[PCAP_ERRBUF_SIZE];
-	const pcap_if_t *device;
-	pcap_if_t *all;
-	char *name;
+	char *name = NULL;
 
-	if (pcap_findalldevs(&all, error))
-		die("%s", error);
-	for (device = all; device && !has_prefix(device->name);)
-		device = device->next;
-	if (!device)
+	sniffer_list(note_port, &name);
+	if (!name)
 		die("no RDMA port here can be captured; rdmacap doctor says why");
-	name = format_text("%s", device->name);
-	pcap_freealldevs(all);
 	return name;
 }
 
@@ -76,83 +79,73 @@ char *live_name(const char *port)
 		    : first_port();
 }
 
-/* If this fails, so will the capture, which then says why. */
-static struct sniffer *open_watch(const char *name, bool watch_link)
-{
-	struct sniffer_message unused;
-
-	return sniffer_open(
-		name, &(struct sniffer_config){ .snaplen = 1, .watch_link = watch_link }, &unused);
-}
-
 /* It only ever narrows the processors that taskset or a batch system allows. */
-void live_settle_near(const char *port)
+static void settle_on(int node)
 {
-	char *name = live_name(port);
-	struct sniffer *watch = open_watch(name, false);
-	const int node = watch ? sniffer_numa_node(watch) : -1;
 	cpu_set_t allowed;
 
-	if (node >= 0 && numa_available() >= 0 && node <= numa_max_node() &&
-	    !sched_getaffinity(0, sizeof(allowed), &allowed)) {
-		for (size_t cpu = 0; cpu < CPU_SETSIZE; cpu++)
-			if (CPU_ISSET(cpu, &allowed) && numa_node_of_cpu((int)cpu) != node)
-				CPU_CLR(cpu, &allowed);
-		sched_setaffinity(0, sizeof(allowed), &allowed);
-		numa_set_preferred(node);
-	}
-	if (watch)
-		sniffer_close(watch);
-	free(name);
+	if (node < 0 || numa_available() < 0 || node > numa_max_node() ||
+	    sched_getaffinity(0, sizeof(allowed), &allowed))
+		return;
+	for (size_t cpu = 0; cpu < CPU_SETSIZE; cpu++)
+		if (CPU_ISSET(cpu, &allowed) && numa_node_of_cpu((int)cpu) != node)
+			CPU_CLR(cpu, &allowed);
+	sched_setaffinity(0, sizeof(allowed), &allowed);
+	numa_set_preferred(node);
 }
 
-void live_compile(const struct live *live, const char *filter, struct bpf_program *program)
+static void place(int node, void *user)
 {
-	if (pcap_compile(live->pcap, program, filter, 1, PCAP_NETMASK_UNKNOWN))
-		die("filter \"%s\": %s", filter, pcap_geterr(live->pcap));
+	const struct live_request *request = user;
+
+	settle_on(node);
+	request->placed(request->user);
 }
 
 void live_open(struct live *live, const struct live_request *request)
 {
-	char error[PCAP_ERRBUF_SIZE];
-	struct bpf_program program;
-	int status;
+	const struct sniffer_config config = {
+		.snaplen = request->snaplen ? request->snaplen : MAX_SNAPLEN,
+		.min_buffer = request->buffer_kib * KIB,
+		.promiscuous = true,
+		.place = request->placed ? place : NULL,
+		.user = (void *)request,
+	};
+	struct sniffer_message message;
 
-	*live = (struct live){ .filtered = request->filter && *request->filter };
-	live->name = live_name(request->port);
-	live->watch = open_watch(live->name, true);
-	live->pcap = pcap_create(live->name, error);
-	if (!live->pcap)
-		die("%s", error);
-	pcap_set_snaplen(live->pcap, (int)request->snaplen);
-	pcap_set_buffer_size(live->pcap, (int)(request->buffer_kib * KIB));
-	pcap_set_promisc(live->pcap, 1);
-	pcap_set_tstamp_precision(live->pcap, PCAP_TSTAMP_PRECISION_NANO);
+	*live = (struct live){ .name = live_name(request->port), .snaplen = config.snaplen };
 	catch_signals();
-	status = pcap_activate(live->pcap);
-	if (status < 0 || pcap_setnonblock(live->pcap, 1, error))
-		die("%s", pcap_geterr(live->pcap));
-	if (status)
-		complain("warning: %s", pcap_geterr(live->pcap));
-	if (!live->filtered)
+	live->sniffer = sniffer_open(live->name, &config, &message);
+	if (!live->sniffer)
+		die("%s", message.text);
+	if (*message.text)
+		complain("warning: %s", message.text);
+	live->batch = sniffer_batch(live->sniffer);
+	live->link = sniffer_link(live->sniffer) == SNIFFER_ERF ? DLT_ERF : DLT_EN10MB;
+	if (!request->filter || !*request->filter)
 		return;
-	live_compile(live, request->filter, &program);
-	if (pcap_setfilter(live->pcap, &program))
-		die("filter \"%s\": %s", request->filter, pcap_geterr(live->pcap));
-	pcap_freecode(&program);
+	if (!selector_compile(&live->selector, request->filter, live->link,
+			      sniffer_kept(live->sniffer), true))
+		die("filter \"%s\": %s", request->filter, live->selector.error);
+	sniffer_hint_filter(live->sniffer, live->selector.program.bf_insns,
+			    live->selector.program.bf_len);
 }
 
-void live_close(struct live *live)
+bool live_close(struct live *live)
 {
-	pcap_close(live->pcap);
-	if (live->watch)
-		sniffer_close(live->watch);
+	struct sniffer_message message;
+	const bool disarmed = !sniffer_close(live->sniffer, &message);
+
+	if (!disarmed)
+		complain("%s", message.text);
+	selector_free(&live->selector);
 	free(live->name);
+	return disarmed;
 }
 
 void live_wait(const struct live *live, uint64_t timeout_ns)
 {
-	struct pollfd readable = { pcap_get_selectable_fd(live->pcap), POLLIN, 0 };
+	struct pollfd readable = { sniffer_fd(live->sniffer), POLLIN, 0 };
 	const struct timespec timeout = timespec_of(timeout_ns);
 	sigset_t all, before;
 
@@ -165,21 +158,38 @@ void live_wait(const struct live *live, uint64_t timeout_ns)
 
 struct provenance live_provenance(const struct live *live)
 {
-	struct pcap_stat stats = { 0 };
-	const bool known = !pcap_stats(live->pcap, &stats);
-	struct provenance provenance = {
-		.dropped = { stats.ps_drop, known },
-		.port_dropped = { stats.ps_ifdrop, false },
-		.unfiltered = !live->filtered,
+	struct sniffer_stats stats;
+	struct provenance provenance;
+
+	sniffer_stats(live->sniffer, &stats);
+	provenance = (struct provenance){
+		.dropped = { stats.dropped, true },
+		.certainty = stats.certainty,
+		.port_dropped = { stats.port_dropped, !stats.port_uncounted },
+		.link_changes = { stats.link_changes, true },
+		.unfiltered = !live->selector.filter,
 	};
-
-	if (live->watch) {
-		struct sniffer_stats watched;
-
-		sniffer_stats(live->watch, &watched);
-		provenance.port_dropped.known = known && !watched.port_uncounted;
-		provenance.link_changes = (struct known){ watched.link_changes, true };
-	}
 	snprintf(provenance.ports, sizeof(provenance.ports), "%s", live->name);
 	return provenance;
+}
+
+struct drops_text drops_text(uint64_t dropped, enum sniffer_certainty certainty)
+{
+	struct drops_text drops = { "some" };
+
+	if (!dropped || certainty != SNIFFER_SOME)
+		snprintf(drops.text, sizeof(drops.text), "%s%ju",
+			 dropped && certainty == SNIFFER_AT_MOST ? "at most " : "",
+			 (uintmax_t)dropped);
+	return drops;
+}
+
+void live_say_counts(uint64_t captured, const struct provenance *counts)
+{
+	char port[32] = "an unknown number";
+
+	if (counts->port_dropped.known)
+		snprintf(port, sizeof(port), "%ju", (uintmax_t)counts->port_dropped.value);
+	complain("%ju packets captured, %s dropped, %s dropped by the port", (uintmax_t)captured,
+		 drops_text(counts->dropped.value, counts->certainty).text, port);
 }

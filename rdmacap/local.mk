@@ -10,6 +10,8 @@ librdmacap_a_SOURCES = \
 	%D%/live.c \
 	%D%/live.h \
 	%D%/record.h \
+	%D%/selector.c \
+	%D%/selector.h \
 	%D%/dump/dump.c \
 	%D%/dump/files.c \
 	%D%/dump/files.h \
@@ -73,6 +75,8 @@ librdmacap_a_SOURCES = \
 	%D%/report/verdict.h \
 	%D%/report/words.c \
 	%D%/report/words.h \
+	%D%/setup/answers.c \
+	%D%/setup/answers.h \
 	%D%/setup/doctor.c \
 	%D%/setup/doctor.h \
 	%D%/setup/host.c \
@@ -80,7 +84,9 @@ librdmacap_a_SOURCES = \
 	%D%/setup/programs.c \
 	%D%/setup/programs.h \
 	%D%/setup/run.c \
-	%D%/setup/selftest.c
+	%D%/setup/selftest.c \
+	%D%/setup/trial.c \
+	%D%/setup/trial.h
 RDMACAP_CPPFLAGS = -I$(srcdir)/rdmacap $(RDMACAP_CFLAGS:-I%=-isystem%) \
 	-DPAGE_PATH=\"$(srcdir)/rdmacap/report/page.html\"
 librdmacap_a_CPPFLAGS = $(AM_CPPFLAGS) $(RDMACAP_CPPFLAGS)

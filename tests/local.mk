@@ -8,15 +8,19 @@ RUN_PATH = -Wl,--no-as-needed,--enable-new-dtags,-rpath,'$(abs_builddir)/lib:$(a
 noinst_PROGRAMS += tests/emulator/libemulator.so tests/emulator/emulate
 
 tests_emulator_libemulator_so_SOURCES = \
+	%D%/emulator/bnxt.c \
 	%D%/emulator/clock.c \
 	%D%/emulator/device.h \
+	%D%/emulator/devx.c \
 	%D%/emulator/emulator.h \
 	%D%/emulator/firmware.c \
 	%D%/emulator/host.c \
+	%D%/emulator/ioctl.c \
 	%D%/emulator/mlx4.c \
 	%D%/emulator/mlx5.c \
 	%D%/emulator/objects.c \
 	%D%/emulator/preload.c \
+	%D%/emulator/queues.c \
 	%D%/emulator/receive.c \
 	%D%/emulator/spec.c \
 	%D%/emulator/tracer.c \
@@ -50,6 +54,7 @@ tests_unit_unit_SOURCES = \
 	%D%/unit/decoding.c \
 	%D%/unit/faults.c \
 	%D%/unit/filter.c \
+	%D%/unit/hosts.c \
 	%D%/unit/infiniband.c \
 	%D%/unit/interfaces.c \
 	%D%/unit/keeper.c \

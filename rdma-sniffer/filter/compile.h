@@ -5,6 +5,13 @@
 #include <pcap/pcap.h>
 #include <stdbool.h>
 
+/*
+ * libpcap's public interface cannot ask a dead handle for a live interface's code. So our
+ * pcap_compile() takes these flags from the link type that pcap_open_dead() was given.
+ */
+#define COMPILE_FOR_EVALUATOR 0x10000000 /* for filter.h, which moves a VLAN tag aside */
+#define COMPILE_FOR_PORT 0x20000000	 /* as `live` below */
+
 typedef int compile_function(pcap_t *p, struct bpf_program *program, const char *expression,
 			     int optimize, bpf_u_int32 netmask);
 

@@ -17,13 +17,11 @@ enum space {
 
 struct gateway {
 	struct job *job;
-	int fd;
 	uint32_t base; /* of the capability */
 };
 
 /* Also frees the lock if the record says that a killed keeper holds it. */
 int gateway_open(struct gateway *gateway, struct job *job);
-void gateway_close(struct gateway *gateway);
 
 int gateway_read(const struct gateway *gateway, enum space space, uint32_t address,
 		 uint32_t *value);

@@ -14,12 +14,21 @@
 #define COMMAND_MAILBOX 0x100000U
 #define COMMAND_BUSY 0x1U
 #define COMMAND_EXTERNAL_MAILBOX 0x2U
+#define COMMAND_SYNDROME 0x1008
+#define COMMAND_SYNDROME_MASK 0xffffffU
+#define COMMAND_STATUS_SHIFT 8
+#define COMMAND_STATUS_MASK 0xffU
+#define COMMAND_OPCODE_SHIFT 16
 #define SET_PORT_SNIFFER 0xc002U
+#define SNIFFER_ATTACH (1U << 16)
+#define SNIFFER_PORT_SHIFT 24
 
 #define SEMAPHORE_TRIES 256
 #define SEMAPHORE_PAUSE_US 20000
 #define COMMAND_NS (30 * NS_PER_S)
 #define DIRECTIONS 2U
+#define DETACH_TRIES 5
+#define DETACH_PAUSE_US 100000
 
 static const struct hardware {
 	uint16_t id;
@@ -40,7 +49,8 @@ static const struct hardware {
 	{ 0x220, 0xb5f04, 0x23f0 },    /* BlueField-4 */
 };
 
-#define STATUS_WRITE_PROTECTED 7
+#define STATUS_DONE 0U
+#define STATUS_BUSY 5U
 
 static const char *const statuses[] = {
 	[1] = "bad opcode; this firmware has no sniffer, so update it or mirror the switch port",
@@ -56,6 +66,13 @@ struct firmware {
 	struct gateway gateway;
 	struct job *job;
 	const struct hardware *hardware;
+};
+
+struct command {
+	uint32_t direction;
+	bool attach;
+	uint32_t status; /* the firmware's answer */
+	uint32_t syndrome;
 };
 
 static int release_semaphore(const struct firmware *firmware)
@@ -110,14 +127,16 @@ static int await_idle(const struct firmware *firmware, uint32_t *control)
 	return -1;
 }
 
-/* Returns the firmware's status, or -1 if there is none. */
-static int execute(const struct firmware *firmware, uint32_t direction, bool attach)
+/* Fails only if there is no answer. */
+static int execute(const struct firmware *firmware, struct command *command)
 {
 	const struct gateway *gateway = &firmware->gateway;
 	volatile struct record *record = firmware->job->record;
-	const uint32_t mailbox[] = { 0, (uint32_t)attach << 16 | direction,
-				     firmware->job->port.number << 24, record->qp };
+	const uint32_t mailbox[] = { 0, (command->attach ? SNIFFER_ATTACH : 0) | command->direction,
+				     firmware->job->port.number << SNIFFER_PORT_SHIFT, record->qp };
+	const uint32_t armed_bit = 1U << command->direction;
 	uint32_t control, room;
+	bool done;
 
 	/* A killed keeper's command may still be running. */
 	if (await_idle(firmware, &control) ||
@@ -127,55 +146,85 @@ static int execute(const struct firmware *firmware, uint32_t direction, bool att
 		return fail(&firmware->job->message,
 			    "%s: the firmware has no command mailbox; update it",
 			    firmware->job->port.name);
-	control = SET_PORT_SNIFFER << 16 | (control & UINT16_MAX & ~COMMAND_EXTERNAL_MAILBOX);
+	control = SET_PORT_SNIFFER << COMMAND_OPCODE_SHIFT |
+		  (control & UINT16_MAX & ~COMMAND_EXTERNAL_MAILBOX);
 	if (gateway_write(gateway, SPACE_COMMAND, COMMAND_CONTROL, control))
 		return -1;
 	for (uint32_t i = 0; i < ARRAY_SIZE(mailbox); i++)
 		if (gateway_write(gateway, SPACE_COMMAND, COMMAND_MAILBOX + 4 * i, mailbox[i]))
 			return -1;
-	record->armed |= 1U << direction;
+	/* Until the answer is in, the direction may be armed. */
+	record->armed |= armed_bit;
+	firmware->job->last_step = now_ns(CLOCK_REALTIME);
 	if (gateway_write(gateway, SPACE_COMMAND, COMMAND_CONTROL, control | COMMAND_BUSY) ||
 	    await_idle(firmware, &control))
 		return -1;
-	if (attach == !!(control >> 8 & 0xff))
-		record->armed &= ~(1U << direction);
-	return (int)(control >> 8 & 0xff);
+	command->status = control >> COMMAND_STATUS_SHIFT & COMMAND_STATUS_MASK;
+	done = command->status == STATUS_DONE;
+	/* An attach that was refused leaves it unarmed, as does a detach that was done. */
+	if (command->attach ? !done : done)
+		record->armed &= ~armed_bit;
+	if (!done && !gateway_read(gateway, SPACE_COMMAND, COMMAND_SYNDROME, &command->syndrome))
+		command->syndrome &= COMMAND_SYNDROME_MASK;
+	return 0;
 }
 
-static int send_command(const struct firmware *firmware, uint32_t direction, bool attach)
+static int send_command(const struct firmware *firmware, struct command *command)
 {
-	const int status = take_semaphore(firmware) ? -1 : execute(firmware, direction, attach);
-	const struct sniffer_message reason = firmware->job->message;
+	struct sniffer_message *message = &firmware->job->message, kept = *message;
+	int result;
 
-	if (release_semaphore(firmware) && status >= 0)
+	/* As ibdump does: first, and whatever becomes of it. How locked firmware answers is
+	 * unknown. */
+	gateway_write(&firmware->gateway, SPACE_CONFIGURATION, firmware->hardware->protection,
+		      LIFT_PROTECTION);
+	*message = kept;
+	result = take_semaphore(firmware) ? -1 : execute(firmware, command);
+	kept = *message;
+	if (release_semaphore(firmware) && !result)
 		return -1;
-	firmware->job->message = reason;
-	return status;
+	*message = kept;
+	return result;
 }
 
-static int set_sniffer(const struct firmware *firmware, uint32_t direction, bool attach)
+static int attach(const struct firmware *firmware, uint32_t direction)
 {
+	struct command command = { .direction = direction, .attach = true };
 	struct job *job = firmware->job;
-	int status = send_command(firmware, direction, attach);
 
-	if (status == STATUS_WRITE_PROTECTED) {
-		if (gateway_write(&firmware->gateway, SPACE_CONFIGURATION,
-				  firmware->hardware->protection, LIFT_PROTECTION))
-			return -1;
-		status = send_command(firmware, direction, attach);
-	}
-	if (status <= 0)
-		return status;
-	if (!attach)
-		return fail(&job->message,
-			    "%s: the firmware refused to stop its sniffer (status %d); reset the "
-			    "adapter with "
-			    "mstfwreset, then remove " RECORD_DIR "/" RECORD_NAME,
-			    job->port.name, status, job->function, job->port.number);
-	return fail(&job->message, "%s: the firmware refused to sniff (status %d): %s",
-		    job->port.name, status,
-		    (size_t)status < ARRAY_SIZE(statuses) ? statuses[status]
+	if (send_command(firmware, &command))
+		return -1;
+	if (command.status == STATUS_DONE)
+		return 0;
+	return fail(&job->message,
+		    "%s: the firmware refused to sniff (status %u, syndrome 0x%x): %s",
+		    job->port.name, command.status, command.syndrome,
+		    command.status < ARRAY_SIZE(statuses) ? statuses[command.status]
 							  : "an unknown status; see dmesg");
+}
+
+static int detach(const struct firmware *firmware, uint32_t direction)
+{
+	struct command command = { .direction = direction, .attach = false };
+	struct job *job = firmware->job;
+
+	for (int i = 0; i < DETACH_TRIES; i++) {
+		if (i)
+			usleep(DETACH_PAUSE_US);
+		if (send_command(firmware, &command))
+			return -1;
+		if (command.status == STATUS_DONE)
+			return 0;
+	}
+	fail(&job->message,
+	     "%s: the firmware refused to stop its sniffer (status %u, syndrome 0x%x); run rdmacap "
+	     "disarm %s",
+	     job->port.name, command.status, command.syndrome, job->port.name);
+	if (command.status != STATUS_BUSY)
+		message_add(&job->message,
+			    ", or else mstfwreset and remove " RECORD_DIR "/" RECORD_NAME,
+			    job->function, job->port.number);
+	return -1;
 }
 
 static int identify(struct firmware *firmware)
@@ -209,33 +258,49 @@ static int identify(struct firmware *firmware)
 	return 0;
 }
 
-static int set_directions(struct job *job, bool attach)
+static int reach(struct firmware *firmware, struct job *job)
 {
-	struct firmware firmware = { .job = job };
-	int result = gateway_open(&firmware.gateway, job) || identify(&firmware) ||
-				     release_semaphore(&firmware)
-			     ? -1
-			     : 0;
-	const bool reached = !result;
+	*firmware = (struct firmware){ .job = job };
+	return gateway_open(&firmware->gateway, job) || identify(firmware) ||
+			       release_semaphore(firmware)
+		       ? -1
+		       : 0;
+}
 
-	/* If one direction will not stop, the other is still tried. */
-	for (uint32_t direction = 0; direction < DIRECTIONS && (attach ? !result : reached);
-	     direction++)
-		if (attach || job->record->armed >> direction & 1)
-			result |= set_sniffer(&firmware, direction, attach);
-	gateway_close(&firmware.gateway);
+static int arm(struct job *job, uint32_t directions)
+{
+	struct firmware firmware;
+	int result;
+
+	if (!job->port.infiniband)
+		return fail(&job->message, "%s is not an InfiniBand port", job->port.name);
+	job->record->qp = job->qp;
+	result = reach(&firmware, job);
+	for (uint32_t direction = 0; direction < directions && !result; direction++)
+		result = attach(&firmware, direction);
 	return result;
 }
 
 int infiniband_arm(struct job *job)
 {
-	if (!job->port.infiniband)
-		return fail(&job->message, "%s is not an InfiniBand port", job->port.name);
-	job->record->qp = job->qp;
-	return set_directions(job, true);
+	return arm(job, DIRECTIONS);
 }
 
+int infiniband_arm_first(struct job *job)
+{
+	return arm(job, 1);
+}
+
+/* If one direction will not stop, the other is still tried. */
 int infiniband_undo(struct job *job)
 {
-	return set_directions(job, false);
+	struct firmware firmware;
+	int result = 0;
+
+	if (reach(&firmware, job))
+		return -1;
+	for (uint32_t direction = 0; direction < DIRECTIONS; direction++)
+		if (job->record->armed & 1U << direction)
+			result |= detach(&firmware, direction);
+	return result;
 }

@@ -30,6 +30,8 @@ struct job {
 	volatile struct record *record;
 	int fds[KEEPER_MAX_FDS]; /* for the engine */
 	uint32_t fd_count;
+	uint64_t last_step; /* for the reply */
+	int config; /* PCI configuration space, or -1; it works only if opened with privileges */
 	struct sniffer_message message;
 };
 
@@ -43,11 +45,17 @@ static inline bool record_is_stale(const volatile struct record *record)
 	return record->armed || record->ticket || record->semaphore;
 }
 
+#define CAPABILITY(number) (UINT64_C(1) << (number))
+
+/* Gives up every other capability for good, and every way of gaining one. */
+int privileges_keep(struct job *job, uint64_t capabilities);
+
 /* Explains a file that would not open or take a write. */
 int refuse_file(struct job *job, const char *what, int error);
 
 /* Each undo() reverses whatever the record says, whichever keeper wrote it. */
 int infiniband_arm(struct job *job);
+int infiniband_arm_first(struct job *job);
 int infiniband_undo(struct job *job);
 int chelsio_arm(struct job *job);
 int chelsio_undo(struct job *job);

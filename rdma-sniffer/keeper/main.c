@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: BSD-3-Clause
 /* pcap-rdma-keeper: arms a port for one capture, and disarms it however that capture ends. */
 #include <errno.h>
+#include <linux/capability.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdio.h>
@@ -9,20 +10,33 @@
 #include <sys/signalfd.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
+#include <syslog.h>
 #include <unistd.h>
 
 #include "environment.h"
 #include "keeper/job.h"
 
+/* Root owns every file that the keeper opens, so only another user needs this. */
+#define FILES CAPABILITY(CAP_DAC_OVERRIDE)
+#define FIRMWARE (FILES | CAPABILITY(CAP_SYS_ADMIN))
+
+/* A module's BTF takes CAP_SYS_ADMIN, and before Linux 5.11 maps count as locked memory. */
+#define EBPF                                                                                       \
+	(CAPABILITY(CAP_BPF) | CAPABILITY(CAP_PERFMON) | CAPABILITY(CAP_SYS_ADMIN) |               \
+	 CAPABILITY(CAP_SYS_RESOURCE))
+
 static const struct duty {
 	const char *name;
 	enum family family;
+	uint64_t to_arm; /* capabilities */
+	uint64_t to_undo;
 	int (*arm)(struct job *job);
 	int (*undo)(struct job *job); /* NULL if the kernel undoes it when this process ends */
 } duties[] = {
-	{ KEEPER_INFINIBAND, FAMILY_MLX5, infiniband_arm, infiniband_undo },
-	{ KEEPER_CHELSIO, FAMILY_CHELSIO, chelsio_arm, chelsio_undo },
-	{ KEEPER_RXE, FAMILY_RXE, rxe_arm, NULL },
+	{ KEEPER_INFINIBAND, FAMILY_MLX5, FIRMWARE, 0, infiniband_arm, infiniband_undo },
+	{ KEEPER_FIRST_DIRECTION, FAMILY_MLX5, FIRMWARE, 0, infiniband_arm_first, infiniband_undo },
+	{ KEEPER_CHELSIO, FAMILY_CHELSIO, FILES, FILES, chelsio_arm, chelsio_undo },
+	{ KEEPER_RXE, FAMILY_RXE, EBPF, 0, rxe_arm, NULL },
 };
 
 int refuse_file(struct job *job, const char *what, int error)
@@ -44,7 +58,7 @@ int refuse_file(struct job *job, const char *what, int error)
 static void reply(struct job *job, int result)
 {
 	_Alignas(struct cmsghdr) uint8_t control[CMSG_SPACE(sizeof(job->fds))] = { 0 };
-	struct keeper_reply answer = { result, job->message };
+	struct keeper_reply answer = { result, job->last_step, job->message };
 	struct msghdr header = { .msg_iov = &(struct iovec){ &answer, sizeof(answer) },
 				 .msg_iovlen = 1 };
 	const size_t size = job->fd_count * sizeof(int);
@@ -104,7 +118,7 @@ static int perform(struct job *job, const struct duty *duty, pid_t capturer)
 		return -1;
 	if (duty->undo)
 		record_sign(job, capturer);
-	if (duty->arm(job)) {
+	if (duty->arm(job) || privileges_keep(job, geteuid() ? duty->to_undo : 0)) {
 		reason = job->message;
 		if (duty->undo && record_is_stale(job->record))
 			duty->undo(job);
@@ -113,7 +127,11 @@ static int perform(struct job *job, const struct duty *duty, pid_t capturer)
 	}
 	reply(job, 0);
 	await_end(process);
-	return duty->undo ? duty->undo(job) : 0;
+	if (!duty->undo || !duty->undo(job))
+		return 0;
+	/* pcap_close() returns nothing, and the program may be gone. */
+	syslog(LOG_DAEMON | LOG_ERR, "%s", job->message.text);
+	return -1;
 }
 
 static int run(struct job *job, char **argv, pid_t capturer)
@@ -121,6 +139,8 @@ static int run(struct job *job, char **argv, pid_t capturer)
 	const bool disarming = !strcmp(argv[1], KEEPER_DISARM);
 
 	job->qp = (uint32_t)strtoul(argv[4], NULL, 10);
+	if (!job->qp)
+		close(KEEPER_VERBS);
 	if (environment_check(&job->message))
 		return -1;
 	if (strchr(argv[2], '/') ||
@@ -129,10 +149,11 @@ static int run(struct job *job, char **argv, pid_t capturer)
 	for (const struct duty *duty = duties; duty < duties + ARRAY_SIZE(duties); duty++) {
 		if (duty->family != job->port.family || job->port.virtual_function)
 			continue;
-		if (disarming && duty->undo)
-			return clear_stale(job, duty, true);
-		if (!strcmp(argv[1], duty->name))
-			return perform(job, duty, capturer);
+		if (disarming ? !duty->undo : strcmp(argv[1], duty->name) != 0)
+			continue;
+		if (privileges_keep(job, duty->to_arm))
+			return -1;
+		return disarming ? clear_stale(job, duty, true) : perform(job, duty, capturer);
 	}
 	return fail(&job->message, "%s is no port for the keeper's job \"%s\"", job->port.name,
 		    argv[1]);
@@ -140,7 +161,7 @@ static int run(struct job *job, char **argv, pid_t capturer)
 
 int main(int argc, char **argv)
 {
-	static struct job job;
+	static struct job job = { .config = -1 };
 	struct ucred peer;
 	sigset_t all;
 	int result;

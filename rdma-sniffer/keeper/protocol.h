@@ -11,6 +11,7 @@
 #include "sniffer.h"
 
 #define KEEPER_INFINIBAND "infiniband"
+#define KEEPER_FIRST_DIRECTION "infiniband-first"
 #define KEEPER_CHELSIO "chelsio"
 #define KEEPER_RXE "rxe"
 #define KEEPER_DISARM "disarm" /* only undoes what an earlier keeper left */
@@ -26,6 +27,8 @@
 
 struct keeper_reply {
 	int32_t result;
+	uint64_t last_step; /* when the last of several commands was about to go, on the system
+			       clock */
 	struct sniffer_message message; /* an error, or a warning */
 };
 

@@ -12,7 +12,8 @@ static int measure(struct ring *ring, const struct ring_request *request,
 {
 	const uint32_t kept = roundup(request->snaplen, CACHE_LINE);
 
-	if (kept < queues_max_packet(ring))
+	/* The InfiniBand sniffer is known to work only with one segment. */
+	if (kept < queues_max_packet(ring) && !ring->adapter->port->infiniband)
 		ring->null_mr = ibv_alloc_null_mr(ring->adapter->pd);
 	queues_measure_plain(ring, ring->null_mr ? kept : queues_max_packet(ring), limits);
 	return 0;

@@ -40,9 +40,12 @@ static inline bool mlx5_is_ready(const struct mlx5_ring *mlx5, uint32_t index)
 	       (op_own & MLX5_CQE_OWNER_MASK) == !!(index & mlx5->cq.cqe_cnt);
 }
 
+/* libmlx5 takes all four kinds of receive for a success, and which a sniffer makes is not known. */
 static inline bool mlx5_is_packet(const struct mlx5_cqe64 *completion)
 {
-	return completion->op_own >> 4 == MLX5_CQE_RESP_SEND;
+	const uint32_t opcode = completion->op_own >> 4;
+
+	return opcode >= MLX5_CQE_RESP_WR_IMM && opcode <= MLX5_CQE_RESP_SEND_INV;
 }
 
 /* Creates the CQ and takes it over from libmlx5. */

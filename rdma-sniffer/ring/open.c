@@ -6,10 +6,14 @@
 #include <sys/resource.h>
 
 #include "message.h"
+#include "ring/devx.h"
 #include "ring/queues.h"
 
 /* Slots that the adapter may have taken and not yet completed. */
 #define MAX_MARGIN 256U
+
+/* A queue this small is not refused for its size. */
+#define MIN_FIRMWARE_LIMIT 1024U
 
 /* An event waits this long for company, unless a sixteenth of the ring fills first. */
 #define MODERATION_US 100
@@ -26,7 +30,8 @@ static const struct ring_ops *const rings[] = {
 struct plan {
 	const struct ring_request *request;
 	enum ring_kind kind;
-	bool stamps;
+	enum stamps stamps;
+	uint32_t most_slots; /* that the firmware has not refused */
 	uint64_t room; /* bytes that may fit under the locked-memory limit; 0 until it is met */
 	struct ring_limits limits;
 };
@@ -91,6 +96,9 @@ static int build(struct ring *ring, bool immediate)
 
 	if (!error)
 		error = ring->ops->create(ring);
+	/* Where the kernel has no real-time stamps, libmlx5 silently keeps cycles. */
+	if (!error && ring->stamps == STAMPS_REAL_TIME && !devx_stamps_in_real_time(ring))
+		error = EOPNOTSUPP;
 	if (!error)
 		error = ring_start(ring);
 	/* An adapter that cannot moderate merely interrupts more often. */
@@ -120,9 +128,20 @@ static int replan(const struct ring *ring, struct plan *plan, int error,
 {
 	if (error == ENOMEM && memlock_limit() != RLIM_INFINITY)
 		return shrink(ring, plan, message);
-	/* An adapter that stamps only in real time refuses a queue with cycle counts. */
-	if (error == EOPNOTSUPP && plan->stamps) {
-		plan->stamps = false;
+	if (error == EOPNOTSUPP && plan->stamps != STAMPS_NONE) {
+		plan->stamps = plan->stamps == STAMPS_CYCLES ? STAMPS_NONE : STAMPS_CYCLES;
+		return 0;
+	}
+	/* mlx5 does not tell its limit for a receive queue, which is a power of two. */
+	if (error == EINVAL && ring->cq && !ring->qp && !ring->wq &&
+	    ring->adapter->port->family == FAMILY_MLX5 && ring->slots > MIN_FIRMWARE_LIMIT) {
+		if (plan->request->exact_bytes)
+			return fail(message,
+				    "%s: its firmware refuses a queue of %u slots; ask for less, "
+				    "or leave buffer= out",
+				    ring->adapter->port->name, ring->slots);
+		while (plan->most_slots >= ring->slots)
+			plan->most_slots /= 2;
 		return 0;
 	}
 	if (error == EPROTO && plan->request->kind == RING_DEFAULT && plan->kind != RING_VERBS) {
@@ -160,7 +179,10 @@ struct ring *ring_open(const struct adapter *adapter, const struct ring_request 
 		       struct sniffer_message *message)
 {
 	const bool mlx5 = mlx5dv_is_supported(adapter->context->device);
-	struct plan plan = { .request = request, .kind = request->kind, .stamps = request->stamps };
+	struct plan plan = { .request = request,
+			     .kind = request->kind,
+			     .stamps = request->stamps,
+			     .most_slots = MAX_SLOTS };
 
 	if (plan.kind == RING_DEFAULT)
 		plan.kind = mlx5 ? RING_DIRECT : RING_VERBS;
@@ -177,6 +199,7 @@ struct ring *ring_open(const struct adapter *adapter, const struct ring_request 
 		ring->stamps = plan.stamps;
 		if (mlx5 || plan.kind == RING_VERBS)
 			error = ring->ops->measure(ring, request, &plan.limits);
+		plan.limits.max_slots = MIN(plan.limits.max_slots, plan.most_slots);
 		failed = !error && choose_slots(ring, &plan, message);
 		if (!error && !failed)
 			error = build(ring, request->immediate);

@@ -9,7 +9,6 @@
 
 #define HUGE_PAGE (2 * MIB)
 #define MIN_SLOTS 32U
-#define ADAPTER_PAGE 4096U
 #define SNIFFER_QKEY 0x12345
 #define DEFAULT_SLOTS 16384U
 #define DEFAULT_BYTES (DEFAULT_SLOTS * (MAX_FRAME + CACHE_LINE))
@@ -27,6 +26,11 @@ static size_t mapped_bytes(const struct ring *ring)
 void queues_measure_plain(struct ring *ring, uint32_t slot_bytes, struct ring_limits *limits)
 {
 	const struct ibv_device_attr *device = &ring->adapter->limits.orig_attr;
+	/* mlx5's max_qp_wr allows for long send requests; a receive queue may have four times that.
+	 */
+	const uint32_t requests = ring->adapter->port->family == FAMILY_MLX5
+					  ? MAX_SLOTS
+					  : (uint32_t)device->max_qp_wr;
 
 	ring->slot_bytes = slot_bytes;
 	/* The spare line spreads the packets' headers over all the cache's sets. */
@@ -39,7 +43,7 @@ void queues_measure_plain(struct ring *ring, uint32_t slot_bytes, struct ring_li
 	*limits = (struct ring_limits){
 		.min_slots = MIN_SLOTS,
 		.default_slots = ring->lead ? DEFAULT_SLOTS : DEFAULT_BYTES / ring->stride,
-		.max_slots = MIN((uint32_t)MIN(device->max_qp_wr, device->max_cqe), MAX_SLOTS),
+		.max_slots = MIN(MIN(requests, (uint32_t)device->max_cqe), MAX_SLOTS),
 	};
 }
 
@@ -48,6 +52,9 @@ int queues_map(struct ring *ring)
 	const size_t bytes = mapped_bytes(ring);
 	uint8_t *area = mmap(NULL, bytes + HUGE_PAGE, PROT_READ | PROT_WRITE,
 			     MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	/* As in the kernel's Ethernet driver, where it spares drops on some processors. Not in
+	 * ibdump. */
+	const uint32_t ordering = ring->adapter->port->infiniband ? 0 : IBV_ACCESS_RELAXED_ORDERING;
 	size_t before;
 
 	ring->step = "register the ring's memory";
@@ -65,7 +72,7 @@ int queues_map(struct ring *ring)
 	if (madvise(area, bytes, MADV_DONTFORK) || madvise(area, bytes, MADV_DONTDUMP))
 		return errno;
 	ring->mr = ibv_reg_mr(ring->adapter->pd, ring->memory, ring_bytes(ring),
-			      IBV_ACCESS_LOCAL_WRITE);
+			      IBV_ACCESS_LOCAL_WRITE | ordering);
 	if (ring->mr)
 		return 0;
 	/* Here EPERM means a locked-memory limit of 0. */
@@ -75,17 +82,21 @@ int queues_map(struct ring *ring)
 int queues_create_cq(struct ring *ring, uint32_t entries)
 {
 	const struct adapter *adapter = ring->adapter;
-	/* Raw stamps: asking for the wall clock can lose a completion, or change its format. */
+	/* Asking for the wall clock alone gives real time. libmlx5 can then lose a completion, so
+	 * only the rings that read in place do that. */
 	struct ibv_cq_init_attr_ex stamped = {
 		.cqe = entries,
 		.channel = adapter->channel,
-		.wc_flags = IBV_WC_EX_WITH_BYTE_LEN | IBV_WC_EX_WITH_COMPLETION_TIMESTAMP,
+		.wc_flags = IBV_WC_EX_WITH_BYTE_LEN |
+			    (ring->stamps == STAMPS_REAL_TIME
+				     ? IBV_WC_EX_WITH_COMPLETION_TIMESTAMP_WALLCLOCK
+				     : IBV_WC_EX_WITH_COMPLETION_TIMESTAMP),
 		.comp_mask = IBV_CQ_INIT_ATTR_MASK_FLAGS,
 		.flags = IBV_CREATE_CQ_ATTR_SINGLE_THREADED,
 	};
 
 	ring->step = "create a completion queue";
-	if (ring->stamps) {
+	if (ring->stamps == STAMPS_CYCLES || ring->stamps == STAMPS_REAL_TIME) {
 		ring->cq_ex = ibv_create_cq_ex(adapter->context, &stamped);
 		ring->cq = ibv_cq_ex_to_cq(ring->cq_ex);
 	} else {
@@ -100,7 +111,7 @@ int queues_create_qp(struct ring *ring, uint32_t segments)
 		.send_cq = ring->cq,
 		.recv_cq = ring->cq,
 		.cap = { .max_recv_wr = ring->slots, .max_recv_sge = segments },
-		.qp_type = ring->adapter->port->infiniband ? IBV_QPT_UD : IBV_QPT_RAW_PACKET,
+		.qp_type = adapter_qp_type(ring->adapter),
 	};
 
 	ring->step = "create a queue pair";
@@ -112,7 +123,13 @@ int queues_stop_qp(struct ring *ring)
 {
 	struct ibv_qp_attr reset = { .qp_state = IBV_QPS_RESET };
 
-	return ring->qp->state == IBV_QPS_RESET ? 0 : ibv_modify_qp(ring->qp, &reset, IBV_QP_STATE);
+	if (ring->qp->state == IBV_QPS_RESET)
+		return 0;
+	/* mlx5's command names the state that it leaves, and the kernel learns of ERR only by
+	 * asking. */
+	ibv_query_qp(ring->qp, &(struct ibv_qp_attr){ 0 }, IBV_QP_STATE,
+		     &(struct ibv_qp_init_attr){ 0 });
+	return ibv_modify_qp(ring->qp, &reset, IBV_QP_STATE);
 }
 
 /* It goes no further than ready-to-receive, so it cannot send. */

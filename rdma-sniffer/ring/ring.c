@@ -34,6 +34,8 @@ static void mark_gap(struct ring *ring, uint32_t request)
 void ring_check(struct ring *ring, uint32_t limit)
 {
 	if (ring->ops->reached(ring, limit - ring->margin)) {
+		if (ring->ops->reached(ring, limit - 1))
+			ring->ran_out = true;
 		ring->shortages++;
 		mark_gap(ring, limit);
 	}
@@ -43,12 +45,12 @@ uint32_t ring_borrow(struct ring *ring, struct sniffer_packet *packets)
 {
 	const uint32_t limit = ring->posted;
 	const uint32_t lent = ring->consumed + ring->slots - limit;
-	const uint64_t errors = ring->errors;
 	uint32_t count;
 
 	if (unlikely(ring->stalled)) {
 		/* Whatever arrived since it stopped is gone. */
 		ring->shortages++;
+		ring->restarts++;
 		ring->broken = ring_start(ring);
 		ring->has_gap = true;
 		ring->gap = 0;
@@ -57,8 +59,10 @@ uint32_t ring_borrow(struct ring *ring, struct sniffer_packet *packets)
 	if (lent)
 		ring->broken = post(ring, lent);
 	count = ring->ops->take(ring, packets);
-	if (unlikely(ring->errors != errors))
+	if (unlikely(ring->has_failure)) {
+		ring->has_failure = false;
 		mark_gap(ring, ring->consumed);
+	}
 	/* After the doorbell: the reader could be held up between a check and it. */
 	if (lent)
 		ring_check(ring, limit);

@@ -10,19 +10,29 @@
 
 #include "adapter.h"
 
+#define ADAPTER_PAGE 4096U
+
+/* What a completion's time stamp holds. */
+enum stamps {
+	STAMPS_NONE,
+	STAMPS_CYCLES,
+	STAMPS_REAL_TIME,      /* the PTP clock's seconds and nanoseconds, when asked for */
+	STAMPS_REAL_TIME_ONLY, /* the same, unasked, from an adapter that has no other format */
+};
+
 struct ring_request {
 	enum ring_kind kind;
 	uint64_t exact_bytes; /* or 0 */
 	uint64_t min_bytes;
 	uint32_t snaplen;
-	bool stamps;
+	enum stamps stamps; /* it may settle for cycles, or for none */
 	bool immediate;
 };
 
 struct ring {
 	const struct ring_ops *ops;
 	const struct adapter *adapter;
-	bool stamps; /* packets carry cycle counts */
+	enum stamps stamps;
 
 	uint32_t slot_bytes; /* what the adapter may write to a slot */
 	uint32_t stride;     /* from one slot to the next */
@@ -34,7 +44,8 @@ struct ring {
 	struct ibv_cq *cq;
 	struct ibv_cq_ex *cq_ex; /* the same queue, if it has stamps */
 	struct ibv_qp *qp;
-	const char *step; /* what was being tried, for the error message */
+	struct ibv_wq *wq; /* behind the QP, if it is striding */
+	const char *step;  /* what was being tried, for the error message */
 
 	/* Work requests since the last start, modulo 2^32. */
 	uint32_t posted;
@@ -44,12 +55,16 @@ struct ring {
 	uint32_t batch;	 /* the most packets to lend at once */
 	uint32_t margin; /* fewer free slots than this are a shortage */
 
-	bool stalled; /* a completion said that the queue has stopped */
-	int broken;   /* the errno that kept it from going on */
-	bool has_gap; /* packets may be missing before this request */
+	bool has_failure; /* the batch being taken ended at a failed completion */
+	bool stalled;	  /* a completion said that the queue has stopped */
+	int broken;	  /* the errno that kept it from going on */
+	bool has_gap;	  /* packets may be missing before this request */
 	uint32_t gap;
 	_Atomic uint64_t shortages;
-	_Atomic uint64_t errors;
+	_Atomic bool ran_out;	   /* in some shortage, it had no free slot at all */
+	_Atomic uint64_t too_long; /* frames */
+	_Atomic uint64_t stops;	   /* each cost at least the packet that failed */
+	uint64_t restarts;
 };
 
 struct ring_limits {
@@ -123,7 +138,11 @@ static inline void ring_consume(struct ring *ring, uint32_t count)
  */
 static inline void ring_failed(struct ring *ring, bool too_long)
 {
-	ring->errors++;
+	if (too_long)
+		ring->too_long++;
+	else
+		ring->stops++;
+	ring->has_failure = true;
 	ring->stalled = !too_long;
 }
 

@@ -25,7 +25,6 @@
 
 struct striding {
 	struct mlx5_ring mlx5;
-	struct ibv_wq *wq;
 	struct ibv_rwq_ind_table *table;
 	uint32_t log_stride;
 	uint32_t used;	/* strides of the slot being read */
@@ -82,10 +81,10 @@ static int create_wq(struct striding *striding)
 	struct mlx5dv_rwq wq = { 0 };
 
 	ring->step = "create a striding queue";
-	striding->wq = mlx5dv_create_wq(ring->adapter->context, &attributes, &strides);
-	if (!striding->wq)
+	ring->wq = mlx5dv_create_wq(ring->adapter->context, &attributes, &strides);
+	if (!ring->wq)
 		return last_error();
-	if (mlx5dv_init_obj(&(struct mlx5dv_obj){ .rwq = { striding->wq, &wq } }, MLX5DV_OBJ_RWQ) ||
+	if (mlx5dv_init_obj(&(struct mlx5dv_obj){ .rwq = { ring->wq, &wq } }, MLX5DV_OBJ_RWQ) ||
 	    wq.stride != sizeof(struct mlx5_mprq_wqe))
 		return EPROTO;
 	mlx5->segments = (uint8_t *)wq.buf + offsetof(struct mlx5_mprq_wqe, dseg);
@@ -101,7 +100,7 @@ static int create_qp(struct striding *striding)
 	struct ring *ring = &striding->mlx5.ring;
 	struct ibv_context *context = ring->adapter->context;
 	uint8_t key[TOEPLITZ_KEY_SIZE] = { 0 };
-	struct ibv_rwq_ind_table_init_attr table = { .ind_tbl = &striding->wq };
+	struct ibv_rwq_ind_table_init_attr table = { .ind_tbl = &ring->wq };
 	struct ibv_qp_init_attr_ex attributes = {
 		.qp_type = IBV_QPT_RAW_PACKET,
 		.comp_mask =
@@ -133,27 +132,42 @@ static void destroy(struct ring *ring)
 
 	if (striding->table)
 		ibv_destroy_rwq_ind_table(striding->table);
-	if (striding->wq)
-		ibv_destroy_wq(striding->wq);
+	if (ring->wq)
+		ibv_destroy_wq(ring->wq);
 }
 
 static int set_state(struct ibv_wq *wq, enum ibv_wq_state state)
 {
-	struct ibv_wq_attr attributes = { .attr_mask = IBV_WQ_ATTR_STATE, .wq_state = state };
+	return ibv_modify_wq(
+		wq, &(struct ibv_wq_attr){ .attr_mask = IBV_WQ_ATTR_STATE, .wq_state = state });
+}
 
-	return wq->state == state ? 0 : ibv_modify_wq(wq, &attributes);
+/* The command names the state that it leaves. The kernel thinks it RDY, and a WQ cannot be asked.
+ */
+static int stop(struct ring *ring)
+{
+	struct ibv_wq_attr from_error = {
+		.attr_mask = IBV_WQ_ATTR_STATE | IBV_WQ_ATTR_CURR_STATE,
+		.wq_state = IBV_WQS_RESET,
+		.curr_wq_state = IBV_WQS_ERR,
+	};
+
+	if (ring->wq->state == IBV_WQS_RESET ||
+	    (ring->stalled && !ibv_modify_wq(ring->wq, &from_error)))
+		return 0;
+	return set_state(ring->wq, IBV_WQS_RESET);
 }
 
 static int reset(struct ring *ring)
 {
 	struct striding *striding = striding_of(ring);
-	const int error = set_state(striding->wq, IBV_WQS_RESET);
+	const int error = stop(ring);
 
 	if (error)
 		return error;
 	mlx5_rewind(&striding->mlx5);
 	striding->used = striding->known = 0;
-	return set_state(striding->wq, IBV_WQS_RDY);
+	return set_state(ring->wq, IBV_WQS_RDY);
 }
 
 static uint32_t take(struct ring *ring, struct sniffer_packet *restrict packets)

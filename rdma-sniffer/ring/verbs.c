@@ -32,6 +32,8 @@ static int measure(struct ring *ring, const struct ring_request *request,
 		   struct ring_limits *limits)
 {
 	(void)request;
+	if (ring->stamps > STAMPS_CYCLES)
+		return EOPNOTSUPP;
 	queues_measure_plain(ring, queues_max_packet(ring), limits);
 	return 0;
 }

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <sched.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "interface.h"
 #include "refusal.h"
@@ -40,55 +41,100 @@ static int open_ring(struct hardware *hardware, const struct source_request *req
 		     struct sniffer_message *message)
 {
 	const struct sniffer_config *config = request->config;
+	/* Nothing but libibverbs, as a way round whatever else an adapter turns out to dislike. */
+	const bool plain = request->name->ring == RING_VERBS;
 	const struct ring_request wanted = {
 		.kind = request->name->ring,
 		.exact_bytes = request->name->buffer,
 		.min_bytes = config->min_buffer,
 		.snaplen = request->needed,
-		.stamps = hardware->clock.kind != SNIFFER_CLOCK_HOST,
+		.stamps = clock_open(&hardware->clock, &hardware->adapter, config->clock, plain),
 		.immediate = config->immediate,
 	};
+	int error;
 
 	hardware->ring = ring_open(&hardware->adapter, &wanted, message);
 	if (!hardware->ring)
 		return -1;
 	if (hardware->ring->null_mr)
 		hardware->source.kept = hardware->ring->slot_bytes;
-	if (!hardware->ring->stamps)
-		hardware->clock.kind = SNIFFER_CLOCK_HOST;
+	clock_start(&hardware->clock, &hardware->adapter, hardware->ring->stamps);
 	if (config->clock != SNIFFER_CLOCK_BEST && config->clock != hardware->clock.kind)
 		warn_of_host_time(&hardware->source.port, message);
-	return 0;
+	error = loss_open(&hardware->loss, hardware->ring, plain);
+	return error ? adapter_refused(&hardware->adapter, hardware->ring->step, error, message)
+		     : 0;
 }
 
-static int hold_promiscuous(struct source *source, struct sniffer_message *message)
+static int hold_promiscuous(struct hardware *hardware, struct sniffer_message *message)
 {
-	const struct port *port = &source->port;
+	const struct port *port = &hardware->source.port;
 
 	if (port->infiniband)
 		return fail(message,
 			    "%s is InfiniBand, which has no promiscuous mode; leave promisc out",
 			    port->name);
-	source->promiscuous = interface_hold_promiscuous(port->netdev);
-	if (source->promiscuous >= 0)
-		return 0;
+	errno = ENODEV;
+	for (uint32_t i = 0; i < port->member_count; i++) {
+		hardware->promiscuous[i] = interface_hold_promiscuous(port->members[i]);
+		if (hardware->promiscuous[i] < 0)
+			break;
+		if (++hardware->promiscuous_count == port->member_count)
+			return 0;
+	}
 	if (errno == EPERM)
 		return refuse_without_net_raw(port, message);
 	return fail(message, "%s cannot be made promiscuous (%s); capture where its interface is",
 		    port->name, strerror(errno));
 }
 
-static int steer(struct hardware *hardware, struct sniffer_message *message)
+/* The firmware takes a command for each direction, so for a moment there is only one. */
+static int arm_firmware(struct hardware *hardware, struct sniffer_message *message)
 {
 	struct source *source = &hardware->source;
+	const uint64_t began = now_ns(CLOCK_REALTIME);
+
+	if (keeper_start(&source->keeper,
+			 hardware->first_direction_only ? KEEPER_FIRST_DIRECTION
+							: KEEPER_INFINIBAND,
+			 &source->port,
+			 &(struct keeper_qp){ hardware->ring->qp->qp_num,
+					      hardware->adapter.context->cmd_fd },
+			 message))
+		return -1;
+	if (hardware->clock.kind == SNIFFER_CLOCK_ADAPTER)
+		source->partial = (struct partial_start){ began, source->keeper.last_step,
+							  now_ns(CLOCK_REALTIME) };
+	return 0;
+}
+
+static int steer(struct source *source, struct sniffer_message *message)
+{
+	struct hardware *hardware = hardware_of(source);
 
 	if (port_is_armed_by_firmware(&source->port))
-		return keeper_start(&source->keeper, KEEPER_INFINIBAND, &source->port,
-				    &(struct keeper_qp){ hardware->ring->qp->qp_num,
-							 hardware->adapter.context->cmd_fd },
-				    message);
+		return arm_firmware(hardware, message);
 	hardware->flow = flow_attach(&hardware->adapter, hardware->ring->qp, message);
 	return hardware->flow ? 0 : -1;
+}
+
+static void warn_of_blind_spots(const struct hardware *hardware, struct sniffer_message *message)
+{
+	const struct port *port = &hardware->source.port;
+
+	if (!port_state(port).running)
+		message_warn(message, "%s is down, and shows nothing until its link is up",
+			     port->name);
+	if (port->bond[0])
+		message_warn(message,
+			     "%s bonds %s, and may be shown the traffic of %s alone; rdmacap "
+			     "doctor --selftest finds out",
+			     port->name, port_member_names(port).text, port->netdev);
+	if (port->infiniband && hardware->adapter.link.port_cap_flags & IBV_PORT_SM)
+		message_warn(message,
+			     "a subnet manager runs on %s, which can stop the capture; run it on "
+			     "another port",
+			     port->name);
 }
 
 static int open_source(struct source *source, const struct source_request *request,
@@ -97,19 +143,16 @@ static int open_source(struct source *source, const struct source_request *reque
 	struct hardware *hardware = hardware_of(source);
 	const struct port *port = &source->port;
 
-	hardware->loss.fd = -1;
+	hardware->loss.shared = hardware->clock.ptp = -1;
+	hardware->first_direction_only = request->config->first_direction_only;
 	if (port_is_armed_by_firmware(port) && port->virtual_function)
 		return refuse_virtual_function(port, message);
-	if (adapter_open(&hardware->adapter, port, message))
+	if (adapter_open(&hardware->adapter, port, message) ||
+	    open_ring(hardware, request, message))
 		return -1;
-	clock_open(&hardware->clock, &hardware->adapter, request->config->clock);
-	if (open_ring(hardware, request, message))
-		return -1;
-	loss_open(&hardware->loss, port);
 	hardware->ring->ops->arm(hardware->ring);
 	hardware->armed = true;
-	if ((request->name->promisc && hold_promiscuous(source, message)) ||
-	    steer(hardware, message))
+	if (request->name->promisc && hold_promiscuous(hardware, message))
 		return -1;
 	source->fds[0] = hardware->adapter.channel->fd;
 	source->fds[1] = hardware->adapter.context->async_fd;
@@ -118,14 +161,7 @@ static int open_source(struct source *source, const struct source_request *reque
 		source->direction.infiniband = &hardware->adapter.link;
 		source->ifindex = if_nametoindex(port->netdev);
 	}
-	if (hardware->adapter.link.state == IBV_PORT_DOWN)
-		message_warn(message, "%s is down, and shows nothing until its link is up",
-			     port->name);
-	if (port->infiniband && hardware->adapter.link.port_cap_flags & IBV_PORT_SM)
-		message_warn(message,
-			     "a subnet manager runs on %s, which can stop the capture; run it on "
-			     "another port",
-			     port->name);
+	warn_of_blind_spots(hardware, message);
 	return 0;
 }
 
@@ -133,16 +169,18 @@ static void close_source(struct source *source, bool inherited)
 {
 	struct hardware *hardware = hardware_of(source);
 
-	loss_close(&hardware->loss);
-	if (inherited) {
-		adapter_abandon(&hardware->adapter);
-		return;
-	}
-	if (hardware->flow)
+	while (hardware->promiscuous_count)
+		close(hardware->promiscuous[--hardware->promiscuous_count]);
+	clock_close(&hardware->clock);
+	if (hardware->flow && !inherited)
 		ibv_destroy_flow(hardware->flow);
-	if (hardware->ring)
+	if (hardware->ring && !inherited)
 		ring_close(hardware->ring);
-	adapter_close(&hardware->adapter);
+	loss_close(&hardware->loss, inherited);
+	if (inherited)
+		adapter_abandon(&hardware->adapter);
+	else
+		adapter_close(&hardware->adapter);
 }
 
 /* Returns which packet of the batch is the first after a loss, or `count` if none is. */
@@ -159,11 +197,11 @@ static uint32_t find_gap(struct hardware *hardware, uint32_t first, uint32_t cou
 
 static void show_gap(struct hardware *hardware, const struct sniffer_packet *after)
 {
-	const struct ring *ring = hardware->ring;
-	const uint64_t lost = ring->errors + loss_count(&hardware->loss, ring->shortages);
+	const uint64_t lost = loss_count(&hardware->loss, hardware->ring).count;
 
 	/* Where the adapter has no counter, each gap is "some". */
-	hardware->source.gap.lost += MAX(lost - hardware->shown, hardware->loss.fd < 0);
+	hardware->source.gap.lost +=
+		MAX(lost - hardware->shown, hardware->loss.kind == LOSS_UNCOUNTED);
 	hardware->source.gap.time = after->time;
 	hardware->shown = lost;
 	hardware->show_at = now_ns(CLOCK_MONOTONIC_COARSE) + SHOW_LOSS_NS;
@@ -186,11 +224,11 @@ static uint32_t take(struct source *source, struct sniffer_packet *packets)
 		     "%s: its queue failed and cannot be restarted: %s; see dmesg, and start the "
 		     "capture again",
 		     source->port.name, strerror(ring->broken));
+	if (unlikely(ring->shortages) && !ring->broken)
+		loss_track(&hardware->loss, ring);
 	if (!count)
 		return 0;
 	hardware->armed = false;
-	if (ring->shortages)
-		loss_track(&hardware->loss);
 	clock_stamp(&hardware->clock, &(struct sniffer_batch){ packets, packets + count });
 	if (gap < count)
 		show_gap(hardware, &packets[gap]);
@@ -249,6 +287,7 @@ static void add_stats(struct source *source, struct sniffer_stats *stats)
 {
 	struct hardware *hardware = hardware_of(source);
 	struct ring *ring = hardware->ring;
+	struct lost lost;
 
 	/* A reader that is inside the ring is about to make the same check. */
 	if (try_lock(hardware)) {
@@ -256,7 +295,23 @@ static void add_stats(struct source *source, struct sniffer_stats *stats)
 			ring_check(ring, ring->posted);
 		unlock(hardware);
 	}
-	stats->dropped += ring->errors + loss_count(&hardware->loss, ring->shortages);
+	lost = loss_count(&hardware->loss, ring);
+	stats->dropped = lost.count;
+	stats->certainty = lost.certainty;
+	stats->too_long = ring->too_long;
+	/* The interface's count and the adapter's events are of the same changes. */
+	stats->link_changes = MAX(stats->link_changes, hardware->adapter.link_changes);
+}
+
+static void describe(const struct source *source, struct sniffer_setup *setup)
+{
+	static const char *const counters[] = {
+		[LOSS_UNCOUNTED] = "none", [LOSS_SHARED] = "shared", [LOSS_PRIVATE] = "private"
+	};
+	const struct hardware *hardware = (const struct hardware *)source;
+
+	*setup = (struct sniffer_setup){ hardware->ring->ops->name, counters[hardware->loss.kind],
+					 clock_path(&hardware->clock), hardware->ring->null_mr };
 }
 
 const struct source_ops hardware_source = {
@@ -266,6 +321,8 @@ const struct source_ops hardware_source = {
 	.take = take,
 	.poll = poll_source,
 	.stats = add_stats,
+	.start = steer,
+	.describe = describe,
 	.woken = woken,
 	.crowded = crowded,
 };

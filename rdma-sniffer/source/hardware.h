@@ -15,6 +15,9 @@ struct hardware {
 	struct ibv_flow *flow;
 	struct clock clock;
 	struct loss loss;
+	int promiscuous[MAX_MEMBERS]; /* descriptors */
+	uint32_t promiscuous_count;
+	bool first_direction_only;
 
 	/* Held around each use of the ring, because statistics may interrupt the reader. */
 	atomic_flag busy;

@@ -52,16 +52,24 @@ static int explain(const struct netdev *netdev, const char *interface, int statu
 		interface);
 }
 
-/* Not pcap_setfilter(), which prints a warning if the kernel refuses the program. */
+/*
+ * Never pcap_setfilter(). That rejects every packet for a moment, and nothing counts those; it also
+ * prints a warning if the kernel refuses the program. The kernel itself swaps programs in one step.
+ */
+static bool attach(const struct netdev *netdev, const struct kernel_program *program)
+{
+	return !setsockopt(pcap_fileno(netdev->pcap), SOL_SOCKET, SO_ATTACH_FILTER, program,
+			   sizeof(*program));
+}
+
 static void hint_filter(struct source *source, const void *instructions, uint32_t count)
 {
 	struct bpf_insn all = BPF_STMT(BPF_RET | BPF_K, MIN(source->kept, MAX_PACKET));
 	const struct netdev *netdev = netdev_of(source);
-	const int fd = pcap_fileno(netdev->pcap);
 	struct kernel_program program = { (unsigned short)count, NULL };
 	bool usable = count && count <= UINT16_MAX && !source->decap;
 
-	if (netdev->fixed_filter)
+	if (netdev->fixed_filter.bf_insns)
 		return;
 	program.instructions = usable ? calloc(count, sizeof(all)) : NULL;
 	for (uint32_t i = 0; program.instructions && i < count; i++) {
@@ -74,24 +82,37 @@ static void hint_filter(struct source *source, const void *instructions, uint32_
 			*insn = all;
 		usable &= insn->code != (BPF_RET | BPF_A);
 	}
-	if (!usable || !program.instructions ||
-	    setsockopt(fd, SOL_SOCKET, SO_ATTACH_FILTER, &program, sizeof(program)))
-		setsockopt(fd, SOL_SOCKET, SO_ATTACH_FILTER, &(struct kernel_program){ 1, &all },
-			   sizeof(program));
+	if (!usable || !program.instructions || !attach(netdev, &program))
+		attach(netdev, &(struct kernel_program){ 1, &all });
 	free(program.instructions);
 }
 
+/* The kernel sees a frame with its VLAN tag moved aside, and we with it put back: two programs. */
 static int fix_filter(struct netdev *netdev, const char *expression)
 {
+	pcap_t *tagged = pcap_open_dead(DLT_EN10MB, MAX_PACKET);
 	struct bpf_program program;
-	int status = pcap_compile(netdev->pcap, &program, expression, 1, PCAP_NETMASK_UNKNOWN);
+	int status =
+		tagged ? pcap_compile(netdev->pcap, &program, expression, 1, PCAP_NETMASK_UNKNOWN)
+		       : PCAP_ERROR;
 
-	if (status)
-		return status;
-	netdev->fixed_filter = true;
-	status = pcap_setfilter(netdev->pcap, &program);
-	pcap_freecode(&program);
+	if (!status) {
+		attach(netdev, &(struct kernel_program){ (unsigned short)program.bf_len,
+							 program.bf_insns });
+		pcap_freecode(&program);
+		status = pcap_compile(tagged, &netdev->fixed_filter, expression, 1,
+				      PCAP_NETMASK_UNKNOWN);
+	}
+	if (tagged)
+		pcap_close(tagged);
 	return status;
+}
+
+static bool passes_fixed_filter(const struct netdev *netdev, const struct pcap_pkthdr *header,
+				const u_char *data)
+{
+	return !netdev->fixed_filter.bf_insns ||
+	       pcap_offline_filter(&netdev->fixed_filter, header, data);
 }
 
 int netdev_open(struct netdev *netdev, const struct netdev_choice *choice,
@@ -180,13 +201,14 @@ static int open_source(struct source *source, const struct source_request *reque
 
 void netdev_close(struct source *source, bool inherited)
 {
-	const struct netdev *netdev = netdev_of(source);
+	struct netdev *netdev = netdev_of(source);
 
 	/* libpcap's close would take the ring from under the parent. */
 	if (netdev->pcap && inherited)
 		close(pcap_fileno(netdev->pcap));
 	else if (netdev->pcap)
 		pcap_close(netdev->pcap);
+	pcap_freecode(&netdev->fixed_filter);
 	free(netdev->copies);
 }
 
@@ -207,7 +229,8 @@ static void copy_packet(u_char *user, const struct pcap_pkthdr *header, const u_
 	struct sniffer_packet *packet = &netdev->packets[netdev->count];
 
 	*packet = packet_of(netdev, header, data);
-	if (netdev->select && !netdev->select(netdev, packet))
+	if (!passes_fixed_filter(netdev, header, data) ||
+	    (netdev->select && !netdev->select(netdev, packet)))
 		return;
 	packet->data = memcpy(netdev->free, data, header->caplen);
 	netdev->free += header->caplen;
@@ -219,7 +242,8 @@ static void show_packet(u_char *user, const struct pcap_pkthdr *header, const u_
 	const struct netdev *netdev = (void *)user;
 	const struct sniffer_packet packet = packet_of(netdev, header, data);
 
-	if (!netdev->visitor->visit(netdev->visitor, &packet))
+	if (passes_fixed_filter(netdev, header, data) &&
+	    !netdev->visitor->visit(netdev->visitor, &packet))
 		pcap_breakloop(netdev->pcap);
 }
 

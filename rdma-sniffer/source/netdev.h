@@ -10,7 +10,8 @@
 struct netdev {
 	struct source source;
 	pcap_t *pcap;
-	bool fixed_filter;
+	struct bpf_program
+		fixed_filter; /* the source's own, for what came before the kernel had it */
 
 	/* Optional: whether a packet belongs to the capture. */
 	bool (*select)(struct netdev *netdev, const struct sniffer_packet *packet);

@@ -50,13 +50,13 @@ static int add_port(const struct opening *opening, const struct port *port,
 
 	if (port->family == FAMILY_OTHER)
 		return refuse_without_sniffer(port, message);
-	if (opening->request.config->snaplen == 1)
-		return add(opening, &silent_source, port, message);
+	if (opening->request.config->statistics_only)
+		return add(opening, &statistics_source, port, message);
 	if (port_has_sniffer(port))
 		return add(opening, &hardware_source, port, message);
 	if (port->family == FAMILY_CHELSIO)
 		return add(opening,
-			   is_covered(opening->plan, port) ? &silent_source : &chelsio_source, port,
+			   is_covered(opening->plan, port) ? &tracer_source : &chelsio_source, port,
 			   message);
 	if (!is_covered(opening->plan, port) && add(opening, &netdev_source, port, message))
 		return -1;
@@ -68,6 +68,52 @@ static int add_port(const struct opening *opening, const struct port *port,
 	return 0;
 }
 
+/* rdma:any goes on without a port that fails, as long as another is left. */
+static int weigh(const struct name *name, int result, bool others,
+		 const struct sniffer_message *reason, struct sniffer_message *message)
+{
+	if (result && (name->port_count || !others)) {
+		*message = *reason;
+		return -1;
+	}
+	if (reason->text[0])
+		message_warn(message, "%s%s", result ? "left out: " : "", reason->text);
+	return 0;
+}
+
+/* Steering comes last, so that the ports begin together, and no ring fills while others open. */
+static int start_all(struct sources *sources, const struct name *name,
+		     struct sniffer_message *message)
+{
+	for (uint32_t i = 0; i < sources->count;) {
+		struct sniffer_message reason = { 0 };
+		const int result = source_start(sources->all[i], &reason);
+
+		if (weigh(name, result, sources->count > 1, &reason, message))
+			return -1;
+		if (!result) {
+			i++;
+			continue;
+		}
+		source_close(sources->all[i], false, &reason);
+		sources->count--;
+		memmove(&sources->all[i], &sources->all[i + 1],
+			(sources->count - i) * sizeof(struct source *));
+	}
+	return 0;
+}
+
+/* An interface delivers from its open on, which may be long before the rest of the capture does. */
+static void align_starts(const struct sources *sources, uint64_t began)
+{
+	const uint64_t now = now_ns(CLOCK_REALTIME);
+
+	for (uint32_t i = 0; i < sources->count; i++)
+		if (sources->all[i]->copies &&
+		    (sources->count > 1 || sources->all[i]->keeper.socket >= 0))
+			sources->all[i]->partial = (struct partial_start){ began, now, now };
+}
+
 int sources_open(struct sources *sources, const struct name *name,
 		 const struct sniffer_config *config, struct sniffer_message *message)
 {
@@ -76,10 +122,12 @@ int sources_open(struct sources *sources, const struct name *name,
 	struct opening opening = { sources,
 				   &plan,
 				   { name, &common, MAX(config->snaplen, MIN_KEPT) } };
-	struct sniffer_message reason;
+	const uint64_t began = now_ns(CLOCK_REALTIME);
 
 	if (plan_make(name, &plan, message))
 		return -1;
+	if (config->place)
+		config->place(port_numa_node(&plan.ports[0]), config->user);
 	opening.request.needed +=
 		VIEW_MAX_STRIPPED * (uint32_t)(name->decap + plan.ports[0].infiniband);
 	if (plan.count > 1 && config->clock == SNIFFER_CLOCK_UNSYNCED) {
@@ -87,17 +135,15 @@ int sources_open(struct sources *sources, const struct name *name,
 		message_warn(message, "several ports need one clock, so times are on the system's");
 	}
 	for (const struct port *port = plan.ports; port < plan.ports + plan.count; port++) {
-		reason.text[0] = '\0';
-		if (!add_port(&opening, port, &reason)) {
-			if (reason.text[0])
-				message_warn(message, "%s", reason.text);
-		} else if (!name->port_count &&
-			   (sources->count || port + 1 < plan.ports + plan.count)) {
-			message_warn(message, "left out: %s", reason.text);
-		} else {
-			*message = reason;
+		struct sniffer_message reason = { 0 };
+		const int result = add_port(&opening, port, &reason);
+
+		if (weigh(name, result, sources->count || port + 1 < plan.ports + plan.count,
+			  &reason, message))
 			return -1;
-		}
 	}
+	if (start_all(sources, name, message))
+		return -1;
+	align_starts(sources, began);
 	return 0;
 }

@@ -17,7 +17,7 @@
 #include "message.h"
 #include "source/source.h"
 #include "sysfs.h"
-#include "wire/headers.h"
+#include "wire/checksum.h"
 
 #define MAX_FRAME (ETH_HLEN + RXE_LARGE)
 #define DELAY_NS NS_PER_MS
@@ -84,29 +84,18 @@ static void close_source(struct source *source, bool inherited)
 		munmap((void *)rxe->lost, rxe->page);
 }
 
-/* The kernel fills this in only on the way to an interface. */
-static void set_checksum(struct ipv4_header *ip)
-{
-	const uint8_t *bytes = (const void *)ip;
-	uint32_t sum = 0;
-
-	ip->checksum = 0;
-	for (size_t i = 0; i < sizeof(*ip); i += 2)
-		sum += (uint32_t)(bytes[i] << 8 | bytes[i + 1]);
-	sum = (sum & UINT16_MAX) + (sum >> 16);
-	ip->checksum = htobe16((uint16_t) ~(sum + (sum >> 16)));
-}
-
 static struct sniffer_packet frame_of(struct rxe *rxe, const struct rxe_record *record,
 				      uint8_t *frame)
 {
 	const bool ipv4 = record->bytes[0] == IPV4_PLAIN;
 	const uint32_t captured = MIN(record->length, RXE_LARGE);
+	struct ipv4_header *ip = (void *)(frame + ETH_HLEN);
 
 	rxe->ethernet.ether_type = htobe16(ipv4 ? ETHERTYPE_IP : ETHERTYPE_IPV6);
 	memcpy(mempcpy(frame, &rxe->ethernet, ETH_HLEN), record->bytes, captured);
+	/* The kernel fills this in only on the way to an interface. */
 	if (ipv4)
-		set_checksum((void *)(frame + ETH_HLEN));
+		ip->checksum = ipv4_checksum(ip);
 	return (struct sniffer_packet){ frame, ETH_HLEN + captured, ETH_HLEN + record->length,
 					record->time };
 }

@@ -16,6 +16,17 @@ enum source_state {
 	SOURCE_UNSIGNALLED /* there is more, and no descriptor need say so */
 };
 
+/*
+ * Where a port's traffic begins to arrive in steps, packets from between the steps are left out:
+ * the others of that time are missing, and nothing has counted them. Times are the system's.
+ */
+struct partial_start {
+	uint64_t from;
+	uint64_t last_step; /* without a packet before this, the port was idle and nothing is left
+			       out */
+	uint64_t until;	    /* 0 once that is past */
+};
+
 struct source {
 	const struct source_ops *ops;
 	struct port port;
@@ -25,7 +36,7 @@ struct source {
 	bool copies;	     /* a batch leaves the ring, so no descriptor stands for it */
 
 	struct keeper keeper;
-	int promiscuous; /* a descriptor, or -1 */
+	struct partial_start partial;
 	struct counters counters;
 	struct direction direction;
 
@@ -59,9 +70,12 @@ struct source_ops {
 	/* Gives back the last packets, and lends up to SNIFFER_BATCH more. May set the failure. */
 	uint32_t (*take)(struct source *source, struct sniffer_packet *packets);
 	enum source_state (*poll)(struct source *source);
-	void (*stats)(struct source *source, struct sniffer_stats *stats); /* adds to them */
 
 	/* Optional. */
+	void (*stats)(struct source *source, struct sniffer_stats *stats); /* amends the port's */
+	int (*start)(struct source *source,
+		     struct sniffer_message *message); /* once all are open */
+	void (*describe)(const struct source *source, struct sniffer_setup *setup);
 	bool (*visit)(struct source *source, struct sniffer_visitor *visitor);
 	void (*woken)(struct source *source, int fd);
 	bool (*crowded)(struct source *source); /* holding its packets back would soon lose some */
@@ -69,17 +83,22 @@ struct source_ops {
 };
 
 extern const struct source_ops hardware_source, netdev_source, chelsio_source, siw_loopback_source,
-	rxe_loopback_source, silent_source;
+	rxe_loopback_source, statistics_source, tracer_source;
 
 struct source *source_open(const struct source_ops *ops, const struct port *port,
 			   const struct source_request *request, struct sniffer_message *message);
-void source_close(struct source *source, bool inherited);
+int source_start(struct source *source, struct sniffer_message *message);
+
+/* Fails if the port stays armed. */
+int source_close(struct source *source, bool inherited, struct sniffer_message *message);
 
 /* Refills the batch at `next`, which has room for SNIFFER_BATCH packets. */
 int source_borrow(struct source *source, struct sniffer_batch *batch,
 		  struct sniffer_message *message);
 enum source_state source_poll(struct source *source);
 void source_woken(struct source *source, uint32_t which);
+
+/* Adds to them. */
 void source_stats(struct source *source, struct sniffer_stats *stats);
 
 static inline bool source_has_failed(const struct source *source)

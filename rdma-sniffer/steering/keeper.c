@@ -165,6 +165,7 @@ int keeper_start(struct keeper *keeper, const char *job, const struct port *port
 			    "%s: its keeper, " SNIFFER_KEEPER
 			    ", died or hangs; see dmesg, and try again",
 			    port->name);
+	keeper->last_step = reply.last_step;
 	if (reply.result) {
 		let_go(keeper);
 		*message = reply.message;
@@ -190,20 +191,24 @@ static bool can_stay_armed(const struct port *port)
 	       (port_is_armed_by_firmware(port) && !port->virtual_function);
 }
 
-void keeper_stop(struct keeper *keeper, const struct port *port, bool inherited)
+int keeper_stop(struct keeper *keeper, const struct port *port, bool inherited,
+		struct sniffer_message *message)
 {
 	struct keeper_reply reply = { 0 };
-	bool undone = inherited;
+	bool answered = inherited;
 
 	if (keeper->socket < 0)
-		return;
+		return 0;
 	if (!inherited) {
 		shutdown(keeper->socket, SHUT_WR);
-		undone = receive(keeper, &reply);
+		answered = receive(keeper, &reply);
 	}
 	let_go(keeper);
-	if (!undone && can_stay_armed(port))
-		disarm(port, &reply.message);
+	if (!answered && can_stay_armed(port))
+		reply.result = disarm(port, &reply.message);
+	if (reply.result)
+		*message = reply.message;
+	return reply.result;
 }
 
 int sniffer_disarm(const char *text, struct sniffer_message *message)

@@ -10,6 +10,7 @@ struct keeper {
 	int socket; /* -1 if there is none; readable once the keeper has gone */
 	int fds[KEEPER_MAX_FDS];
 	uint32_t fd_count;
+	uint64_t last_step; /* as in its reply */
 };
 
 struct keeper_qp {
@@ -21,7 +22,9 @@ struct keeper_qp {
 int keeper_start(struct keeper *keeper, const char *job, const struct port *port,
 		 const struct keeper_qp *qp, struct sniffer_message *message);
 
-/* Returns once the job is undone. A forked child passes `inherited`, and only lets go. */
-void keeper_stop(struct keeper *keeper, const struct port *port, bool inherited);
+/* Returns once the job is undone, or cannot be. A forked child passes `inherited`, and only lets
+ * go. */
+int keeper_stop(struct keeper *keeper, const struct port *port, bool inherited,
+		struct sniffer_message *message);
 
 #endif

@@ -2,9 +2,18 @@
 /* ERF is the one form in which Wireshark decodes InfiniBand. */
 #include <string.h>
 
+#include "ring/ring.h"
 #include "view/view.h"
 
-void view_erf(const struct sniffer_batch *batch, uint32_t snaplen, struct gap *gap)
+#define ERF_SECOND_INTERFACE 1U
+
+/* Every slot starts a page, so a packet that does not has lost a mirror's headers. */
+static bool was_unwrapped(const struct erf_header *header)
+{
+	return (uintptr_t)(header + 1) % ADAPTER_PAGE;
+}
+
+void view_erf(const struct sniffer_batch *batch, uint32_t snaplen, bool decap, struct gap *gap)
 {
 	struct sniffer_packet *const first = batch->next, *const end = batch->end;
 
@@ -28,6 +37,10 @@ void view_erf(const struct sniffer_batch *batch, uint32_t snaplen, struct gap *g
 		packet->caplen = caplen;
 		packet->len += (uint32_t)sizeof(*header);
 	}
+	/* As in ibdump. */
+	for (const struct sniffer_packet *packet = first; decap && packet < end; packet++)
+		if (was_unwrapped((const void *)packet->data))
+			((struct erf_header *)packet->data)->flags |= ERF_SECOND_INTERFACE;
 	for (const struct sniffer_packet *packet = first; unlikely(gap->lost) && packet < end;
 	     packet++)
 		if (packet->time >= gap->time) {

@@ -10,7 +10,7 @@
 
 static uint8_t packet_type(const struct direction *direction, const struct lrh *lrh)
 {
-	if (direction_owns_lid(direction, lrh))
+	if (direction_owns_lid(direction, lrh->source))
 		return LINUX_SLL_OUTGOING;
 	return be16toh(lrh->destination) >= LID_MULTICAST ? LINUX_SLL_MULTICAST : LINUX_SLL_HOST;
 }

@@ -15,7 +15,7 @@ struct gap {
 };
 
 /* These take packets that start with an LRH, and have 16 bytes to spare before it. */
-void view_erf(const struct sniffer_batch *batch, uint32_t snaplen, struct gap *gap);
+void view_erf(const struct sniffer_batch *batch, uint32_t snaplen, bool decap, struct gap *gap);
 void view_ipoib(struct sniffer_batch *batch, const struct direction *direction, uint32_t ifindex);
 
 /* Strips ERSPAN's headers, or RSPAN's on InfiniBand. Other packets stay as they are. */

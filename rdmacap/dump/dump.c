@@ -55,9 +55,9 @@ static void show(const struct recording *recording, const struct progress *progr
 	(void)recording;
 	fputs("\r\033[K", stderr);
 	if (!last)
-		fprintf(stderr, "%ju packets, %.1f MB, %.3f Gb/s, %ju dropped",
+		fprintf(stderr, "%ju packets, %.1f MB, %.3f Gb/s, %s dropped",
 			(uintmax_t)progress->packets, (double)progress->bytes / 1e6,
-			progress->bits_a_second / 1e9, (uintmax_t)progress->dropped);
+			progress->bits_a_second / 1e9, progress->dropped.text);
 }
 
 /* Turns one of dumpcap's conditions into the flag that means the same. */

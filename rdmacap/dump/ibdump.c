@@ -23,14 +23,26 @@ static const char usage[] =
 	"  -M, --mem-mode BYTES      capture this much into memory, then write it\n"
 	"  -p, --writer-thread BYTES keep twice this between the ring and the disk\n"
 	"  -T, --conti               has no effect: huge pages are always asked for\n"
+	"  -j, --jumbo-mtu           has no effect: jumbo frames always fit\n"
+	"  -m, --mst-dev DEVICE      has no effect: the adapter is found from -d\n"
+	"      --erf 0|1             InfiniBand is always written in ERF, and Ethernet never\n"
 	"      --decap               strip a switch's mirror headers\n";
 
-static uint64_t port_number = 1;
+#define ERF_AS_SUITS 2
+
+static uint64_t port_number = 1, with_erf = ERF_AS_SUITS;
+static bool silent;
 
 static void announce(const struct recording *recording, const struct live *live)
 {
 	const char *device = strchr(live->name, ':') + 1;
 
+	if (with_erf != ERF_AS_SUITS && with_erf != (live->link == DLT_ERF))
+		complain("warning: --erf %ju has no effect: InfiniBand is always written in ERF, "
+			 "and Ethernet never",
+			 (uintmax_t)with_erf);
+	if (silent)
+		return;
 	printf("Initiating resources ...\n"
 	       " ------------------------------------------------\n"
 	       " Device                         : \"%.*s\"\n"
@@ -40,8 +52,7 @@ static void announce(const struct recording *recording, const struct live *live)
 	       " ------------------------------------------------\n"
 	       "\nReady to capture (Press ^c to stop):\n",
 	       (int)strcspn(device, ":,"), device, (uintmax_t)port_number,
-	       pcap_datalink(live->pcap) == DLT_EN10MB ? "Ethernet" : "Infiniband",
-	       recording->path);
+	       live->link == DLT_EN10MB ? "Ethernet" : "Infiniband", recording->path);
 	fflush(stdout);
 }
 
@@ -53,6 +64,12 @@ static void show(const struct recording *recording, const struct progress *progr
 		printf("/%ju", (uintmax_t)recording->hold_bytes);
 	printf(" bytes%s", last ? "\n" : "");
 	fflush(stdout);
+}
+
+static void conclude(const struct progress *progress)
+{
+	fprintf(stderr, "\nCaptured: %8ju packets, %8ju bytes\n", (uintmax_t)progress->packets,
+		(uintmax_t)progress->bytes);
 }
 
 int ibdump_main(int argc, char **argv)
@@ -68,6 +85,11 @@ int ibdump_main(int argc, char **argv)
 		{ "writer-thread", required_argument, NULL, 'p' },
 		{ "conti", no_argument, NULL, 'T' },
 		{ "decap", no_argument, NULL, 'E' },
+		{ "jumbo-mtu", no_argument, NULL, 'j' },
+		{ "mst-dev", required_argument, NULL, 'm' },
+		{ "erf", required_argument, NULL, 'e' },
+		{ "direction", required_argument, NULL, 'I' },
+		{ "src_qp", required_argument, NULL, 'q' },
 		{ "help", no_argument, NULL, 'h' },
 		{ "version", no_argument, NULL, 'v' },
 		{ 0 },
@@ -75,14 +97,16 @@ int ibdump_main(int argc, char **argv)
 	struct recording recording = { .path = "sniffer.pcap",
 				       .literal_path = true,
 				       .format = FORMAT_PCAP_MICRO,
-				       .memory = DEFAULT_MEMORY };
-	bool silent = false, decap = false;
+				       .memory = DEFAULT_MEMORY,
+				       .announce = announce,
+				       .conclude = conclude };
+	bool decap = false;
 	const char *device = NULL;
 	char *first, *port;
 	int status;
 
-	for (int option;
-	     (option = getopt_long(argc, argv, ":d:i:w:o:b:sM:p:TEhv", options, NULL)) != -1;)
+	for (int option; (option = getopt_long(argc, argv, ":d:i:w:o:b:sM:p:TEhvjm:I:q:", options,
+					       NULL)) != -1;)
 		switch (option) {
 		case 'd':
 			device = optarg;
@@ -110,10 +134,22 @@ int ibdump_main(int argc, char **argv)
 				MAX(2 * size_argument("-p", optarg, 1, MAX_MEMORY), DEFAULT_MEMORY);
 			break;
 		case 's':
-		case 'E':
-			*(option == 's' ? &silent : &decap) = true;
+			silent = true;
 			break;
+		case 'E':
+			decap = true;
+			break;
+		case 'e':
+			with_erf = number_argument("--erf", optarg, 0, 1);
+			break;
+		case 'I':
+		case 'q':
+			misuse("ibdump ignores -%c on ConnectX-4 and later; use rdmacap dump with "
+			       "a filter, such as \"rdma src lid N\" or \"rdma qp N\"",
+			       option);
 		case 'T':
+		case 'j':
+		case 'm':
 			break;
 		case 'h':
 		case 'v':
@@ -125,10 +161,8 @@ int ibdump_main(int argc, char **argv)
 		}
 	if (optind < argc)
 		misuse("\"%s\" is not an option; for a filter, use rdmacap dump", argv[optind]);
-	if (!silent && strcmp(recording.path, "-") != 0) {
-		recording.announce = announce;
-		recording.show = show;
-	}
+	silent |= !strcmp(recording.path, "-");
+	recording.show = silent ? NULL : show;
 	first = live_name(device);
 	device = strchr(first, ':') + 1;
 	/* An interface's name, which this also takes, has no port number. */

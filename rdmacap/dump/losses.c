@@ -45,8 +45,8 @@ struct file_tail losses_since(struct losses *losses, uint64_t time)
 					      counts->link_changes.value };
 	pthread_mutex_unlock(&losses->lock);
 	tail.since = first.time;
-	/* libpcap's count stops at its top, and past that, any time may have had losses. */
-	if (counts->dropped.value < UINT32_MAX)
+	/* Without a counter the number stays at 1, so any later time may have had losses. */
+	if (counts->certainty != SNIFFER_SOME)
 		counts->dropped.value -= first.dropped;
 	counts->port_dropped.value -= first.port_dropped;
 	counts->link_changes.value -= first.link_changes;

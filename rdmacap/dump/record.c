@@ -7,7 +7,6 @@
 
 #include "command.h"
 #include "dump/writer.h"
-#include "filter/filter.h"
 #include "input.h"
 
 #define SEGMENT_BYTES (4 * MIB)
@@ -41,7 +40,7 @@ struct recorder {
 	uint64_t rotate_at;
 	uint64_t end_at;
 	uint64_t end_count;
-	struct filter *trigger; /* until it has matched */
+	struct selector trigger; /* its filter is NULL once it has matched */
 
 	_Atomic uint64_t packets;
 	_Atomic uint64_t bytes;
@@ -68,7 +67,7 @@ static void hand_over(struct recorder *recorder, bool closes)
 
 	recorder->segment.closes = closes;
 	spool_add(&recorder->spool, &recorder->segment);
-	if (recorder->trigger)
+	if (recorder->trigger.filter)
 		spool_forget_before(&recorder->spool,
 				    end - MIN(end, recorder->recording->before_bytes));
 	recorder->flush_at = now_ns(CLOCK_MONOTONIC) + FLUSH_NS;
@@ -114,8 +113,7 @@ static void fire(struct recorder *recorder)
 {
 	const struct recording *recording = recorder->recording;
 
-	free(recorder->trigger);
-	recorder->trigger = NULL;
+	selector_free(&recorder->trigger);
 	recorder->end_count = MIN(recorder->end_count, recorder->packets + recording->after_count);
 	recorder->end_at = now_ns(CLOCK_MONOTONIC) + recording->after_duration;
 	spool_let_go(&recorder->spool, false);
@@ -139,11 +137,9 @@ static bool store(struct recorder *recorder, const struct record *whole)
 	recorder->segment.packets++;
 	recorder->last_time = record.time;
 	add_relaxed(&recorder->packets, 1);
-	add_relaxed(&recorder->bytes, record.bytes.length);
-	if (unlikely(recorder->trigger) &&
-	    filter_run(recorder->trigger,
-		       &(struct sniffer_packet){ whole->bytes.data, whole->bytes.captured,
-						 whole->bytes.length, 0 }))
+	add_relaxed(&recorder->bytes,
+		    record.bytes.length - (record.link == DLT_ERF ? sizeof(struct erf_header) : 0));
+	if (unlikely(recorder->trigger.filter) && selector_takes(&recorder->trigger, whole->bytes))
 		fire(recorder);
 	return recorder->packets < recorder->end_count;
 }
@@ -152,7 +148,7 @@ static bool store(struct recorder *recorder, const struct record *whole)
 static bool mind_the_time(struct recorder *recorder, bool idle)
 {
 	const struct recording *recording = recorder->recording;
-	const bool held = recorder->trigger || recording->hold_bytes;
+	const bool held = recorder->trigger.filter || recording->hold_bytes;
 	const bool piped = idle && !strcmp(recording->path, "-");
 	const uint64_t now = now_ns(CLOCK_MONOTONIC);
 
@@ -190,6 +186,15 @@ static enum read_result capture(struct recorder *recorder)
 	return result;
 }
 
+static struct progress progress_of(struct recorder *recorder)
+{
+	const struct provenance counts = losses_since(&recorder->losses, 0).counts;
+
+	return (struct progress){ .packets = recorder->packets,
+				  .bytes = recorder->bytes,
+				  .dropped = drops_text(counts.dropped.value, counts.certainty) };
+}
+
 static void *monitor(void *argument)
 {
 	struct recorder *recorder = argument;
@@ -201,9 +206,7 @@ static void *monitor(void *argument)
 		const struct timespec due = timespec_of(then + NS_PER_S);
 
 		last = !sem_clockwait(&recorder->finished, CLOCK_MONOTONIC, &due);
-		progress.dropped = losses_since(&recorder->losses, 0).counts.dropped.value;
-		progress.packets = recorder->packets;
-		progress.bytes = recorder->bytes;
+		progress = progress_of(recorder);
 		progress.bits_a_second = 8e9 * (double)(progress.bytes - before) /
 					 (double)(now_ns(CLOCK_MONOTONIC) - then);
 		if (recording->show)
@@ -227,49 +230,47 @@ static pthread_t start_thread(void *(*run)(void *), void *argument)
 	return thread;
 }
 
-static struct filter *compile_trigger(const struct live *live, const char *expression)
+static uint64_t held_bytes(const struct recording *recording)
 {
-	const uint32_t snaplen = (uint32_t)pcap_snapshot(live->pcap);
-	const struct filter_link link = { pcap_datalink(live->pcap) == DLT_EN10MB,
-					  snaplen < MAX_SNAPLEN ? snaplen : UINT32_MAX };
-	struct sniffer_message message;
-	struct bpf_program program;
-	struct filter *filter;
+	return recording->trigger ? recording->before_bytes : recording->hold_bytes;
+}
 
-	live_compile(live, expression, &program);
-	filter = filter_create(&program, &link, &message);
-	if (!filter)
-		die("--until \"%s\": %s", expression, message.text);
-	pcap_freecode(&program);
-	return filter;
+static void create_spool(void *user)
+{
+	struct recorder *recorder = user;
+	const uint64_t held = held_bytes(recorder->recording);
+
+	spool_create(&recorder->spool, recorder->recording->memory + held + held / 16, held);
 }
 
 /* The file is created last, so that a failed start leaves one that exists untouched. */
 static void prepare(struct recorder *recorder)
 {
 	const struct recording *recording = recorder->recording;
-	const uint64_t held = recording->trigger ? recording->before_bytes : recording->hold_bytes;
+	const uint64_t held = held_bytes(recording);
 	struct live_request request = recording->live;
 	const struct live *live;
 
 	recorder->snaplen = request.snaplen ? request.snaplen : MAX_SNAPLEN;
-	request.snaplen = MAX(recorder->snaplen, recording->trigger ? TRIGGER_SNAPLEN : 2);
-	live_settle_near(request.port);
-	spool_create(&recorder->spool, recording->memory + held + held / 16, held);
+	request.snaplen = MAX(recorder->snaplen, recording->trigger ? TRIGGER_SNAPLEN : 1);
 	recorder->segment_bytes = MAX(MIN(held ? held / 16 : SEGMENT_BYTES, SEGMENT_BYTES),
 				      held / (SPOOL_SEGMENTS / 2));
+	request.placed = create_spool;
+	request.user = recorder;
 	recorder->last_time = now_ns(CLOCK_REALTIME);
 	recorder->input = input_from_port(&request, recording->duration);
 	live = input_live(recorder->input);
-	if (recording->trigger)
-		recorder->trigger = compile_trigger(live, recording->trigger);
+	if (recording->trigger &&
+	    !selector_compile(&recorder->trigger, recording->trigger, live->link,
+			      live->snaplen < MAX_SNAPLEN ? live->snaplen : UINT32_MAX, true))
+		die("--until \"%s\": %s", recording->trigger, recorder->trigger.error);
 	losses_start(&recorder->losses, live, recorder->last_time);
 	recorder->writer.spool = &recorder->spool;
 	recorder->writer.losses = &recorder->losses;
 	recorder->writer.files.recording = recording;
 	writer_prepare(&recorder->writer,
-		       &(struct file_head){ recording->format, pcap_datalink(live->pcap),
-					    recorder->snaplen, live->name, request.filter });
+		       &(struct file_head){ recording->format, live->link, recorder->snaplen,
+					    live->name, request.filter });
 	recorder->end_count = recording->count ? recording->count : UINT64_MAX;
 	recorder->end_at = UINT64_MAX;
 	recorder->rotate_at = now_ns(CLOCK_MONOTONIC) + recording->file_duration;
@@ -280,7 +281,7 @@ static void prepare(struct recorder *recorder)
 
 static int conclude(struct recorder *recorder, enum read_result result)
 {
-	const struct provenance counts = losses_since(&recorder->losses, 0).counts;
+	struct provenance counts = losses_since(&recorder->losses, 0).counts;
 	const struct writer *writer = &recorder->writer;
 	/* What a flight recorder let go of was not lost. */
 	const uint64_t unwritten = recorder->packets - recorder->spool.forgotten - writer->packets;
@@ -290,15 +291,19 @@ static int conclude(struct recorder *recorder, enum read_result result)
 	if (writer->error)
 		complain("cannot write %s: %s; it holds the packets before that",
 			 writer->files.name, strerror(writer->error));
-	if (recorder->trigger)
+	if (recorder->trigger.filter)
 		complain("no packet matched --until, so %s has just the newest",
 			 writer->files.name);
 	if (counts.link_changes.value)
 		complain("the link went down or up %ju times",
 			 (uintmax_t)counts.link_changes.value);
-	complain(CLOSING_LINE, (uintmax_t)writer->packets,
-		 (uintmax_t)(counts.dropped.value + unwritten),
-		 (uintmax_t)counts.port_dropped.value);
+	if (recorder->recording->conclude) {
+		const struct progress progress = progress_of(recorder);
+
+		recorder->recording->conclude(&progress);
+	}
+	counts.dropped.value += unwritten;
+	live_say_counts(writer->packets, &counts);
 	if (result == READ_FAILED || writer->error)
 		return EXIT_FAILURE;
 	return counts.dropped.value || counts.port_dropped.value ? EXIT_LOSS : EXIT_SUCCESS;
@@ -318,6 +323,8 @@ int record(const struct recording *recording)
 		recording->announce(recording, input_live(recorder.input));
 	watcher = start_thread(monitor, &recorder);
 	result = capture(&recorder);
+	/* A link's change is heard of only in a wait, which a flood leaves no time for. */
+	sniffer_wait(input_live(recorder.input)->sniffer, 0);
 	/* What the ring drops while the disk catches up is no part of the recording. */
 	losses_freeze(&recorder.losses);
 	hand_over(&recorder, true);
@@ -326,9 +333,10 @@ int record(const struct recording *recording)
 	sem_post(&recorder.finished);
 	pthread_join(watcher, NULL);
 	status = conclude(&recorder, result);
-	input_close(recorder.input);
+	if (!input_close(recorder.input))
+		status = EXIT_FAILURE;
 	files_free(&recorder.writer.files);
 	spool_free(&recorder.spool);
-	free(recorder.trigger);
+	selector_free(&recorder.trigger);
 	return status;
 }

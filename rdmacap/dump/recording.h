@@ -13,8 +13,8 @@
 
 struct progress {
 	uint64_t packets;
-	uint64_t bytes; /* on the wire */
-	uint64_t dropped;
+	uint64_t bytes; /* on the wire, so without ERF headers */
+	struct drops_text dropped;
 	double bits_a_second;
 };
 
@@ -43,6 +43,7 @@ struct recording {
 	/* Optional. The second is called each second and at the end, on another thread. */
 	void (*announce)(const struct recording *recording, const struct live *live);
 	void (*show)(const struct recording *recording, const struct progress *progress, bool last);
+	void (*conclude)(const struct progress *progress);
 };
 
 /* Returns the exit status. */

@@ -182,6 +182,7 @@ void provenance_add(struct provenance *total, const struct provenance *part, boo
 	add_known(&total->dropped, part->dropped, first, again);
 	add_known(&total->port_dropped, part->port_dropped, first, again);
 	add_known(&total->link_changes, part->link_changes, first, again);
+	total->certainty = MAX(total->certainty, part->certainty);
 	total->unfiltered = part->unfiltered && (first || total->unfiltered);
 	if (!strstr(total->ports, part->ports))
 		snprintf(total->ports + used, sizeof(total->ports) - used, "%s%s", used ? ", " : "",

@@ -140,10 +140,8 @@ int print_main(int argc, char **argv)
 	if (!settings.file) {
 		const struct provenance provenance = input_provenance(input);
 
-		complain(CLOSING_LINE, (uintmax_t)printed, (uintmax_t)provenance.dropped.value,
-			 (uintmax_t)provenance.port_dropped.value);
+		live_say_counts(printed, &provenance);
 	}
-	input_close(input);
 	free(filter);
-	return result == READ_FAILED;
+	return !input_close(input) || result == READ_FAILED;
 }

@@ -15,8 +15,11 @@ void list_shortfalls(GPtrArray *sentences, const struct summary *summary)
 	if (summary->analysis->filtered)
 		say(sentences, "A filter was given, so the packets that it left out look missed.");
 	if (provenance->dropped.value)
-		say(sentences, "The capture dropped %s.",
-		    counted(provenance->dropped.value, "packet").text);
+		say(sentences, "The capture dropped %s%s.",
+		    provenance->certainty == SNIFFER_AT_MOST ? "at most " : "",
+		    provenance->certainty == SNIFFER_SOME
+			    ? "some packets"
+			    : counted(provenance->dropped.value, "packet").text);
 	if (provenance->port_dropped.value)
 		say(sentences, "The port dropped %s.",
 		    counted(provenance->port_dropped.value, "packet").text);

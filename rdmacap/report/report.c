@@ -266,7 +266,7 @@ int report_main(int argc, char **argv)
 	analysis_free(&analysis);
 	if (settings.forbid)
 		audit_free(&audit);
-	input_close(input);
+	failed |= !input_close(input);
 	g_ptr_array_unref(settings.files);
 	free(settings.filter);
 	return failed && audit.outcome != AUDIT_VIOLATED ? EXIT_FAILURE : statuses[audit.outcome];

@@ -101,6 +101,11 @@ static void examine_port(const struct sniffer_facts *port, void *user)
 	if (!problem)
 		finding(GRADE_OK, "%s has a link, and is captured through its %s", port->name,
 			port->method);
+	if (*port->members)
+		finding(GRADE_NOTE,
+			"%s bonds %s, and may be shown the traffic of %s alone; rdmacap doctor "
+			"--selftest %s finds out",
+			port->name, port->members, port->netdev, port->name);
 	if (port->is_mlx5 && !port->infiniband && !port->virtual_function)
 		show_roce(port);
 	tally->usable += !problem;
@@ -127,7 +132,7 @@ static int examine(const char *name)
 	struct tally tally = { 0 };
 	bool problem = examine_host();
 
-	if (sniffer_survey(name, examine_port, &tally, &message))
+	if (sniffer_survey(name, SNIFFER_PROBE, examine_port, &tally, &message))
 		finding(GRADE_PROBLEM, "%s", message.text);
 	else if (*message.text)
 		finding(GRADE_NOTE, "%s", message.text);

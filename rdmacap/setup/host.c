@@ -1,9 +1,6 @@
 // SPDX-License-Identifier: BSD-3-Clause
 /* The doctor's look at the programs, the user's privileges and the security modules. */
-#include <linux/capability.h>
-#include <sys/syscall.h>
-#include <unistd.h>
-
+#include "capability.h"
 #include "setup/doctor.h"
 #include "setup/programs.h"
 
@@ -47,15 +44,6 @@ static bool examine_program(const char *name)
 	return privileged;
 }
 
-static bool has_net_raw(void)
-{
-	struct __user_cap_data_struct data[_LINUX_CAPABILITY_U32S_3] = { 0 };
-
-	syscall(SYS_capget, &(struct __user_cap_header_struct){ _LINUX_CAPABILITY_VERSION_3, 0 },
-		data);
-	return data[0].effective & CAP_TO_MASK(CAP_NET_RAW);
-}
-
 static void examine_version(void)
 {
 	g_autofree char *directory = library_directory();
@@ -91,7 +79,7 @@ bool examine_host(void)
 	bool problem = examine_confinement();
 
 	examine_version();
-	if (has_net_raw())
+	if (has_capability(CAP_NET_RAW))
 		finding(GRADE_OK, "you have CAP_NET_RAW");
 	else if (tcpdump || dumpcap)
 		finding(GRADE_NOTE,

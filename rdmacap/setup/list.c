@@ -73,8 +73,8 @@ int list_main(int argc, char **argv)
 			    "captured or why not.") < 0;
 	if (argc != 1 + json)
 		misuse("list takes only --json");
-	if (sniffer_survey(NULL, json ? add_object : add_row, json ? (void *)ports : rows,
-			   &message))
+	if (sniffer_survey(NULL, SNIFFER_LOOK, json ? add_object : add_row,
+			   json ? (void *)ports : rows, &message))
 		complain("%s", message.text);
 	if (json)
 		return json_dumpf(ports, stdout, JSON_INDENT(1)) || puts("") < 0 || fflush(stdout);

@@ -12,7 +12,8 @@
 #include "util.h"
 
 #define PAGE UINT64_C(4096)
-#define MAX_OBJECTS 12
+#define MAX_OBJECTS 16
+#define COUNTER_SETS 256
 #define MAX_WORDS 64
 #define NULL_KEY 0x700U
 #define END_KEY 0x100U /* ends a short scatter list */
@@ -26,6 +27,7 @@ enum kind {
 	WQ,
 	TABLE,
 	FLOW,
+	COUNTER,
 };
 
 enum queue_state {
@@ -33,6 +35,27 @@ enum queue_state {
 	INIT,
 	READY,
 	FAILED,
+};
+
+/* A queue's ts_format. */
+enum stamp_format {
+	STAMP_FREE_RUNNING,
+	STAMP_DEFAULT,
+	STAMP_REAL_TIME,
+};
+
+enum stamp_capability {
+	ONLY_FREE_RUNNING,
+	ONLY_REAL_TIME,
+	BOTH_FORMATS,
+};
+
+/* The counter sets that the kernel keeps for itself. A queue in none is counted nowhere. */
+enum {
+	SET_NONE,
+	SET_OF_PORT,
+	SET_OF_VPORTS,
+	FIRST_FREE_SET,
 };
 
 struct region {
@@ -48,6 +71,8 @@ struct completion_queue {
 	uint32_t produced;
 	uint64_t user_handle;
 	int channel; /* the pipe's writing end, or -1 */
+	bool wants_cycles;
+	bool wants_real_time;
 
 	bool armed;
 	uint32_t armed_at; /* completions up to here raise no event */
@@ -66,6 +91,9 @@ struct receive_queue {
 	uint32_t user_index;
 	uint32_t port;
 	enum queue_state state;
+	enum queue_state remembered; /* by the kernel, which does not hear of a failure */
+	enum stamp_format stamps;
+	uint8_t counter_set;
 	uint32_t consumed;
 
 	uint32_t stride; /* 0 unless it is striding */
@@ -91,6 +119,8 @@ struct context {
 	struct emu_device *device;
 	struct context *next;
 	pid_t owner;
+	uid_t opener;
+	bool devx;
 	int async; /* the pipe's writing end */
 	int pages; /* a memfd that holds the pages of enum page */
 	uint8_t *mapped;
@@ -114,6 +144,7 @@ struct completion {
 	uint32_t strides;
 	bool filler;
 	uint8_t syndrome; /* 0 for success */
+	uint8_t opcode;	  /* of a success on mlx5, or 0 for a SEND's */
 };
 
 /* The same on mlx4 and mlx5. */
@@ -130,21 +161,33 @@ struct exchange {
 	size_t out_size;
 };
 
+/* One command, however it reached the kernel. */
+struct call {
+	struct context *context;
+	struct emu_device *device;
+	const void *in;
+	void *out;
+	size_t out_size;
+	struct exchange driver;
+};
+
 struct arm_request {
 	uint32_t cq_number;
 	uint32_t events; /* seen so far, modulo 4 */
 	uint32_t index;
 };
 
-/* What differs between the two families. */
+/* What differs between the families. */
 struct model {
 	const char *driver;
+	uint16_t pci_vendor;
 	uint16_t pci_id;
 	uint16_t virtual_pci_id;
 	uint32_t abi;
 	uint32_t khz;
 	uint64_t clock_mask;
-	uint32_t max_requests;
+	uint32_t max_requests; /* of a receive queue */
+	uint32_t max_qp_wr;
 	const char *discards;
 
 	int (*get_context)(struct context *context, const struct exchange *driver);
@@ -154,11 +197,11 @@ struct model {
 	void (*create_qp)(struct object *qp, uint32_t requests, uint32_t segments,
 			  const struct exchange *driver);
 	void (*complete)(const struct object *queue, void *entry, bool odd_lap,
-			 const struct completion *completion, uint64_t cycles);
+			 const struct completion *completion, uint64_t stamp);
 	struct arm_request (*read_arm)(uint64_t doorbell);
 };
 
-extern const struct model mlx4_model, mlx5_model;
+extern const struct model mlx4_model, mlx5_model, bnxt_model;
 
 struct firmware {
 	struct emu_firmware seen;
@@ -169,7 +212,8 @@ struct firmware {
 	uint32_t command;
 	uint32_t mailbox[4];
 	uint32_t polls;
-	bool demanded; /* that its write protection be lifted */
+	uint32_t port; /* that is sniffed */
+	uint32_t syndrome;
 };
 
 struct word {
@@ -198,19 +242,27 @@ struct emu_device {
 	uint32_t failing; /* the number of a command, or 0 */
 	bool patient;	  /* a packet that finds no buffer is postponed, not dropped */
 	bool postponed;
-	uint64_t carried;
-	bool refused_stamps;
+	_Atomic uint64_t carried;
+	uint32_t immediate; /* each such packet completes with another opcode */
+	enum stamp_capability stamps;
+	bool counting;
+	bool roce_off;
+	bool half_blind;
+	uint8_t address[6];
 
 	struct context *contexts;
 	struct emu_census census;
 	uint32_t psn;
-	uint32_t out_of_buffer;
+	uint32_t out_of_buffer[COUNTER_SETS];
+	bool set_taken[COUNTER_SETS];
 	uint32_t cached_out_of_buffer;
 	uint64_t cached_at;
 
 	uint64_t epoch; /* monotonic time at the first cycle */
 	uint64_t first_cycle;
 	double cycles_a_ns;
+	uint64_t ptp_epoch;
+	double ptp_rate;
 	pid_t running_in;
 };
 
@@ -228,11 +280,13 @@ int64_t device_number(const struct emu_device *device, const char *key, int64_t 
 /* host.c */
 bool host_read(char *text, size_t size, const char *format, ...) PRINTF_LIKE(3);
 void host_show_link(const struct emu_device *device);
+void host_address(struct emu_device *device);
 int host_open(const char *name, const char *suffix);
 
 /* firmware.c */
 struct firmware *firmware_of(struct emu_device *device);
-ssize_t config_read(struct emu_device *device, void *bytes, size_t size, off_t offset);
+ssize_t config_read(struct emu_device *device, bool privileged, void *bytes, size_t size,
+		    off_t offset);
 ssize_t config_write(struct emu_device *device, const void *bytes, size_t size, off_t offset);
 
 static inline bool needs_firmware(const struct emu_device *device)
@@ -240,15 +294,48 @@ static inline bool needs_firmware(const struct emu_device *device)
 	return device->infiniband && device->model == &mlx5_model;
 }
 
+/* In switchdev mode port 1 is the function's own vport, which has no interface and is never up. */
+static inline bool has_link(const struct emu_device *device, uint32_t port)
+{
+	return !device->down && (port > 1 || !device_word(device, "switchdev"));
+}
+
 /* tracer.c */
 ssize_t tracer_write(int fd, const void *bytes, size_t size);
 
-/* uverbs.c: 0 or an errno */
-int uverbs_command(struct context *context, const void *bytes);
+/* uverbs.c, ioctl.c and devx.c: 0 or an errno */
+int uverbs_admit(const struct context *context, const char *command);
+int uverbs_run(struct call *call, uint32_t number);
+int uverbs_write(struct context *context, const void *bytes);
+int uverbs_ioctl(struct context *context, void *header);
+int devx_general(const struct context *context, const uint8_t *in, uint8_t *out);
+int devx_create(struct context *context, const uint8_t *in, uint8_t *out, uint64_t *handle);
+int devx_destroy(struct context *context, uint32_t handle);
+int devx_modify(struct context *context, uint32_t handle, const uint8_t *in, uint8_t *out);
+int devx_query(struct context *context, uint32_t handle, const uint8_t *in, uint8_t *out);
+
+/* queues.c: 0 or an errno */
+int create_qp(struct call *call);
+int create_rss_qp(struct call *call);
+int query_qp(struct call *call);
+int modify_qp(struct call *call);
+int destroy_qp(struct call *call);
+int create_flow(struct call *call);
+int destroy_flow(struct call *call);
+int create_wq(struct call *call);
+int modify_wq(struct call *call);
+int destroy_wq(struct call *call);
+int create_table(struct call *call);
+int destroy_table(struct call *call);
+uint8_t kernel_counter_set(const struct emu_device *device);
+
+#define ANSWER(call, type, ...)                                                                    \
+	answer((call)->out, (call)->out_size, &(struct type){ __VA_ARGS__ }, sizeof(struct type))
 
 /* objects.c */
 struct context *context_open(struct emu_device *device);
 void context_close(struct context *context);
+int context_open_events(struct context *context, int *reader);
 void context_event(const struct context *context, uint32_t type, uint64_t element);
 struct object *object_add(struct context *context, enum kind kind);
 struct object *object_get(struct context *context, uint32_t handle, enum kind kind);
@@ -259,8 +346,10 @@ void object_remove(struct context *context, struct object *object);
 bool has_capability(int capability);
 
 /* clock.c */
-uint64_t clock_cycles(const struct emu_device *device);
+
+uint64_t stamp_now(const struct emu_device *device, enum stamp_format format);
 void clock_refresh(struct context *context);
+int clock_ioctl(struct emu_device *device, unsigned long request, void *argument);
 
 /* receive.c */
 void receive(struct emu_device *device, const uint8_t *frame, uint32_t length);
@@ -268,6 +357,11 @@ void raise_events(struct emu_device *device);
 
 /* traffic.c */
 void traffic_start(struct emu_device *device);
+
+static inline uint32_t handle_of(const struct call *call, const struct object *object)
+{
+	return object_handle(call->context, object);
+}
 
 /* Copies as much of an answer as the caller has room for. */
 void answer(void *out, size_t room, const void *value, size_t size);

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * Emulated ConnectX adapters, beneath the real libibverbs, libmlx5 and libmlx4. A program gets them
+ * Emulated adapters, beneath the real libibverbs and its providers. A program gets them
  * by linking this library, or through `emulate`. README.md lists the words of a device's spec.
  *
  * What hardware or the kernel would punish ends the process, with the reason on standard error.
@@ -48,14 +48,19 @@ void emu_unplug(struct emu_device *device);
 void emu_fail_command(struct emu_device *device, uint32_t nth);
 /* Another application's packets find no buffer. */
 void emu_foreign_drops(struct emu_device *device, uint32_t count);
+/* This many more find none on each of this process's queues, without the time that would take. */
+void emu_own_drops(struct emu_device *device, uint32_t count);
+void emu_step_ptp(struct emu_device *device, int64_t ns);
 
 /* What this process has done to the device. */
 struct emu_census {
 	uint32_t commands;
-	uint32_t contexts; /* opened so far */
-	uint32_t queues;   /* receive queues created so far */
-	uint32_t objects;  /* alive now, contexts included */
-	uint32_t flows;	   /* alive now */
+	uint32_t writes;	/* the commands that came by the older interface */
+	uint32_t devx_commands; /* on objects */
+	uint32_t contexts;	/* opened so far */
+	uint32_t queues;	/* receive queues created so far */
+	uint32_t objects;	/* alive now, contexts included */
+	uint32_t flows;		/* alive now */
 	uint32_t clock_reads;
 	uint32_t events;
 	uint32_t moderation_us; /* of the newest CQ */
@@ -65,6 +70,8 @@ struct emu_census {
 	uint64_t pinned;	/* bytes now, queues included */
 	uint64_t written;	/* bytes of packets, so far */
 	uint64_t dropped;	/* for want of a buffer */
+	uint64_t shared_drops;	/* those of them that a counter of the kernel's has */
+	bool relaxed;		/* the newest region's ordering */
 };
 
 struct emu_census emu_census(struct emu_device *device);
@@ -76,7 +83,10 @@ struct emu_firmware {
 	uint32_t lock;
 	uint32_t semaphore;
 	bool unprotected;
+	uint32_t unlocks;
+	uint32_t commands;
 	bool stubborn; /* it refuses to detach */
+	uint32_t busy; /* it answers this many more commands so */
 
 	/* At this access to configuration space, the victim is killed, or the caller, or both. */
 	uint32_t accesses;

@@ -15,6 +15,10 @@
 #define VENDOR 0xc0 /* where the capability is */
 #define FLAG 0x80000000U
 #define CONNECTX_5 0x20d
+#define SYNDROME 0x6d4e1f
+#define REFUSED 0x40000000U	/* in the address register */
+#define OUT_OF_RANGE (3U << 24) /* in the control register */
+#define TWIN_SPACE 0x100U
 
 struct firmware *firmware_of(struct emu_device *device)
 {
@@ -37,38 +41,53 @@ struct emu_firmware *emu_firmware(struct emu_device *device)
 static uint32_t run_command(struct emu_device *device, struct firmware *state)
 {
 	const uint32_t direction = state->mailbox[1] & 1, qp = state->mailbox[3];
+	const uint32_t port = state->mailbox[2] >> 24;
+	const bool unprotected = state->seen.unprotected;
 	const bool attach = state->mailbox[1] >> 16 & 1;
 	struct emu_firmware *seen = &state->seen;
 
 	REQUIRE(seen->semaphore == (uint32_t)getpid(), "a command without the semaphore");
 	REQUIRE(!device_word(device, "hardware-id"), "a command to unknown hardware");
 	REQUIRE(state->command >> 16 == 0xc002 && !(state->command & 2) && !state->mailbox[0] &&
-			state->mailbox[2] == 1U << 24,
+			port && port <= device->ports && state->mailbox[2] == port << 24,
 		"this is not the sniffer's command");
-	if (device_word(device, "protected") && !seen->unprotected) {
-		state->demanded = true;
-		return 7;
+	seen->commands++;
+	usleep((useconds_t)device_number(device, "slow", 0) * 1000);
+	state->syndrome = SYNDROME;
+	/* No source says how locked firmware answers, or how long an unlock lasts. */
+	seen->unprotected = false;
+	if (device_word(device, "protected") && !unprotected)
+		return *device_word(device, "protected")
+			       ? (uint32_t)device_number(device, "protected", 0)
+			       : 7;
+	if (seen->busy) {
+		seen->busy--;
+		return 5;
 	}
 	if (attach ? direction >= device_number(device, "status-from", 0) &&
 			     device_word(device, "status")
-		   : seen->stubborn)
+		   : seen->stubborn || device_word(device, "stubborn") ||
+			     (state->port && state->port != port))
 		return (uint32_t)device_number(device, "status", 3);
 	REQUIRE(attach ? !seen->attached[direction]
 		       : !seen->attached[direction] || seen->attached[direction] == qp,
 		"QP 0x%x meets the attachment of 0x%x", qp, seen->attached[direction]);
 	seen->attached[direction] = attach ? qp : 0;
+	state->port = seen->attached[0] || seen->attached[1] ? port : 0;
 	return 0;
 }
 
 static uint32_t read_word(struct emu_device *device, struct firmware *state, uint32_t address)
 {
-	switch ((state->control & 0xffff) << 28 | address) {
+	switch ((state->control & 0xf) << 28 | address) {
 	case 2U << 28 | 0xf0014:
 		return (uint32_t)device_number(device, "hardware-id", 0xa00000 | CONNECTX_5);
 	case 2U << 28 | 0xb5e04:
 		return device_word(device, "not-ready") ? FLAG : 0;
 	case 3U << 28 | 0x1000:
 		return 0x300;
+	case 3U << 28 | 0x1008:
+		return state->syndrome;
 	case 3U << 28:
 		/* A command takes a few polls. */
 		if (state->command & 1 && ++state->polls % 3 == 0)
@@ -83,7 +102,7 @@ static uint32_t read_word(struct emu_device *device, struct firmware *state, uin
 
 static void write_word(struct emu_device *device, struct firmware *state, uint32_t address)
 {
-	const uint32_t space = state->control & 0xffff, value = state->data;
+	const uint32_t space = state->control & 0xf, value = state->data;
 
 	if (space == 0xa && !address) {
 		if (!value || !state->seen.semaphore)
@@ -96,9 +115,10 @@ static void write_word(struct emu_device *device, struct firmware *state, uint32
 	} else if (space == 3 && address - 0x100000 < sizeof(state->mailbox)) {
 		state->mailbox[(address - 0x100000) / 4] = value;
 	} else {
-		REQUIRE(space == 2 && address == 0x23f0 && value == 0xbadc0ffe && state->demanded,
+		REQUIRE(space == 2 && address == 0x23f0 && value == 0xbadc0ffe,
 			"0x%x is written to 0x%x in space %u", value, address, space);
 		state->seen.unprotected = true;
+		state->seen.unlocks++;
 	}
 }
 
@@ -115,13 +135,17 @@ static void count_access(struct firmware *state)
 		raise(SIGKILL);
 }
 
-ssize_t config_read(struct emu_device *device, void *bytes, size_t size, off_t offset)
+/* As pci_read_config(), which asks for CAP_SYS_ADMIN of whoever opened the file. */
+ssize_t config_read(struct emu_device *device, bool privileged, void *bytes, size_t size,
+		    off_t offset)
 {
 	struct firmware *state = firmware_of(device);
+	const size_t within = (size_t)offset % 4;
 	uint32_t value = 0;
 
-	REQUIRE(size == 4 && offset % 4 == 0, "configuration space is read in words");
-	if (offset >= 64 && !has_capability(CAP_SYS_ADMIN))
+	REQUIRE(within + size <= sizeof(value), "a read of configuration space crosses a word");
+	offset -= (off_t)within;
+	if (offset >= 64 && !privileged)
 		return 0;
 	count_access(state);
 	if (offset == 0x34)
@@ -140,8 +164,17 @@ ssize_t config_read(struct emu_device *device, void *bytes, size_t size, off_t o
 		value = state->address;
 	else if (offset == VENDOR + 0x14)
 		value = state->data;
-	memcpy(bytes, &value, size);
-	return 4;
+	memcpy(bytes, (uint8_t *)&value + within, size);
+	return (ssize_t)size;
+}
+
+/* With twin-space=N, space N's addresses are all in its twin; with a negative N, in neither. */
+static bool is_out_of_range(const struct emu_device *device, const struct firmware *state)
+{
+	const int64_t moved = device_number(device, "twin-space", 0);
+	const uint32_t space = state->control & 0xffff;
+
+	return moved == space || -moved == (space & ~TWIN_SPACE);
 }
 
 ssize_t config_write(struct emu_device *device, const void *bytes, size_t size, off_t offset)
@@ -165,17 +198,23 @@ ssize_t config_write(struct emu_device *device, const void *bytes, size_t size, 
 		if (!value || !state->seen.lock)
 			state->seen.lock = value;
 	} else if (offset == VENDOR + 4) {
-		state->control = (value & 0xffff) | 1U << 29;
+		const bool supported = !(value & TWIN_SPACE) || device_word(device, "twin-space");
+
+		state->control = (value & 0xffff) | (uint32_t)supported << 29;
 	} else if (offset == VENDOR + 0x14) {
 		state->data = value;
 	} else {
 		REQUIRE(offset == VENDOR + 0x10, "a write to configuration space at 0x%jx",
 			(intmax_t)offset);
-		if (value & FLAG)
-			write_word(device, state, value & ~FLAG);
-		else
-			state->data = read_word(device, state, value);
 		state->address = value ^ FLAG;
+		if (is_out_of_range(device, state)) {
+			state->address |= REFUSED;
+			state->control |= OUT_OF_RANGE;
+		} else if (value & FLAG) {
+			write_word(device, state, value & ~FLAG);
+		} else {
+			state->data = read_word(device, state, value);
+		}
 	}
 	return 4;
 }

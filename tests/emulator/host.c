@@ -5,6 +5,8 @@
 #include <fcntl.h>
 #include <ftw.h>
 #include <limits.h>
+#include <net/if.h>
+#include <netinet/ether.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -13,6 +15,9 @@
 #include <unistd.h>
 
 #include "device.h"
+
+/* Past those of any real host. */
+#define FIRST_PTP 900U
 
 static char root[] = "/tmp/emulated-sysfs-XXXXXX";
 static pid_t creator;
@@ -118,6 +123,7 @@ static void remove_tree(void)
 void emu_host_create(void)
 {
 	Dl_info library, sanitizer = { .dli_fname = "" };
+	struct stat users;
 
 	REQUIRE(dladdr(root, &library), "cannot find the emulator's own library");
 	/* Its runtime must be first in a stock program too, whose own leaks are not ours. */
@@ -133,6 +139,8 @@ void emu_host_create(void)
 	emu_write("class/infiniband_verbs/abi_version", "6");
 	/* A user who could never hold capabilities is not asked for them. */
 	emu_write("emulator/checks-privilege", "%d", !geteuid());
+	if (!stat("/proc/self/ns/user", &users))
+		emu_write("emulator/user-namespace", "%ju", (uintmax_t)users.st_ino);
 }
 
 void emu_add_interface(const char *name, const char *address)
@@ -153,34 +161,126 @@ void emu_stack(const char *upper, const char *lower)
 	}
 }
 
-void host_show_link(const struct emu_device *device)
+static void show_carrier(const char *netdev, bool up)
 {
-	for (uint32_t port = 1; port <= device->ports; port++) {
-		const struct text dir = text("class/infiniband/%s/ports/%u", device->name, port);
+	char changes[32] = "0";
 
-		emu_write(TEXT("%s/state", dir.s), device->down ? "1: DOWN" : "4: ACTIVE");
-		emu_write(TEXT("%s/phys_state", dir.s), device->down ? "3: Disabled" : "5: LinkUp");
-	}
+	host_read(changes, sizeof(changes), "class/net/%s/carrier_changes", netdev);
+	emu_write(TEXT("class/net/%s/carrier_changes", netdev), "%lu",
+		  strtoul(changes, NULL, 10) + 1);
+	emu_write(TEXT("class/net/%s/carrier", netdev), "%d", up);
 }
 
+void host_show_link(const struct emu_device *device)
+{
+	char netdev[IFNAMSIZ];
+
+	for (uint32_t port = 1; port <= device->ports; port++) {
+		const struct text dir = text("class/infiniband/%s/ports/%u", device->name, port);
+		const bool up = has_link(device, port);
+
+		emu_write(TEXT("%s/state", dir.s), up ? "4: ACTIVE" : "1: DOWN");
+		emu_write(TEXT("%s/phys_state", dir.s), up ? "5: LinkUp" : "3: Disabled");
+	}
+	if (host_read(netdev, sizeof(netdev), "emulator/%s.netdev", device->name))
+		show_carrier(netdev, !device->down);
+	if (host_read(netdev, sizeof(netdev), "emulator/%s.bond", device->name))
+		show_carrier(netdev, !device->down);
+}
+
+void host_address(struct emu_device *device)
+{
+	char address[32];
+
+	if (host_read(address, sizeof(address), "emulator/%s.address", device->name))
+		ether_aton_r(address, (struct ether_addr *)device->address);
+}
+
+static void link_driver(const char *pci, const char *driver)
+{
+	REQUIRE(!symlink(TEXT("../../bus/pci/drivers/%s", driver),
+			 prepare(TEXT("%s/driver", pci)).s),
+		"%s exists twice", pci);
+}
+
+static void add_function_interface(const struct emu_device *device, const char *pci,
+				   const char *name, const char *address)
+{
+	emu_add_interface(name, address);
+	if (device->model)
+		emu_write(TEXT("emulator/ethtool/%s", name), "%s 77", device->model->discards);
+	link_to(TEXT("%s/net/%s", pci, name), TEXT("class/net/%s", name));
+	/* Two devices may be given one interface. */
+	if (access(prepare(TEXT("class/net/%s/device", name)).s, F_OK))
+		link_to(TEXT("class/net/%s/device", name), pci);
+}
+
+/* As mlx5_do_bond(): the device belongs to the first function, and the second has none. */
+static void add_bond(const struct emu_device *device, const char *first, const char *address)
+{
+	const char *given = device_word(device, "bond"), *bond = *given ? given : "bond0";
+	const struct text pci = text("devices/0000:%02x:00.1", 0x10 + device_count);
+	const struct text second = text("%sb", first);
+
+	link_driver(pci.s, device->model->driver);
+	add_function_interface(device, pci.s, second.s, address);
+	show_carrier(second.s, true);
+	emu_add_interface(bond, address);
+	emu_stack(bond, first);
+	emu_stack(bond, second.s);
+	emu_write(TEXT("emulator/%s.bond", device->name), "%s", bond);
+	if (!device_word(device, "switchdev"))
+		emu_write(TEXT("class/infiniband/%s/ports/1/gid_attrs/ndevs/0", device->name), "%s",
+			  bond);
+}
+
+/* In switchdev mode the uplink is the last port, after one for the function and one for each VF. */
 static void add_netdev(const struct emu_device *device, const char *pci, const char *dir,
 		       uint32_t port)
 {
+	const bool switchdev = device_word(device, "switchdev");
+	const bool first = port == (switchdev ? device->ports : 1);
 	const char *given = device_word(device, "netdev");
-	const struct text name = given && port == 1 ? text("%s", given)
-				 : port == 1	    ? text("ens%u", device_count)
-						    : text("ens%ud%u", device_count, port - 1);
+	const struct text name = given && first ? text("%s", given)
+				 : first	? text("ens%u", device_count)
+						: text("ens%ud%u", device_count, port - 1);
+	const struct text address = text("02:00:00:00:%02x:%02x", device_count, first ? 1 : port);
 
-	if (!*name.s)
+	if (first)
+		emu_write(TEXT("emulator/%s.address", device->name), "%s", address.s);
+	if (!*name.s || (switchdev && port == 1) || (device_word(device, "container") && !given))
 		return;
-	emu_add_interface(name.s, TEXT("02:00:00:00:%02x:%02x", device_count, port));
-	emu_write(TEXT("class/net/%s/dev_port", name.s), "%u", port - 1);
-	if (device->model)
-		emu_write(TEXT("emulator/ethtool/%s", name.s), "%s 77", device->model->discards);
-	if (device_word(device, "switchdev"))
-		emu_write(TEXT("class/net/%s/phys_port_name", name.s), port == 1 ? "p0" : "pf0vf0");
-	link_to(TEXT("%s/net/%s", pci, name.s), TEXT("class/net/%s", name.s));
-	emu_write(TEXT("%s/gid_attrs/ndevs/0", dir), "%s", name.s);
+	add_function_interface(device, pci, name.s, address.s);
+	emu_write(TEXT("class/net/%s/dev_port", name.s), "%u", switchdev ? 0 : port - 1);
+	if (switchdev)
+		emu_write(TEXT("class/net/%s/phys_port_name", name.s), first ? "p0" : "pf0vf%u",
+			  port - 2);
+	else
+		emu_write(TEXT("%s/gid_attrs/ndevs/0", dir), "%s", name.s);
+	if (device->model == &mlx5_model)
+		emu_write(TEXT("emulator/ptp-of/%s", name.s), "%u", FIRST_PTP + device_count);
+	if (first)
+		emu_write(TEXT("emulator/%s.netdev", device->name), "%s", name.s);
+	if (first && device_word(device, "bond"))
+		add_bond(device, name.s, address.s);
+}
+
+/* Reads of out_of_buffer are answered from memory. */
+static void add_counters(const struct emu_device *device, const char *dir)
+{
+	const char *switchdev = device_word(device, "switchdev");
+
+	emu_write(TEXT("%s/counters/port_xmit_discards", dir), "5");
+	emu_write(TEXT("%s/counters/port_rcv_errors", dir), "0");
+	emu_write(TEXT("%s/counters/port_rcv_packets", dir), "1000");
+	emu_write(TEXT("%s/counters/port_xmit_packets", dir), "2000");
+	if (device->model != &mlx5_model || device_word(device, "no-counter"))
+		return;
+	emu_write(switchdev ? TEXT("class/infiniband/%s/hw_counters/out_of_buffer", device->name)
+			    : TEXT("%s/hw_counters/out_of_buffer", dir),
+		  "0");
+	if (switchdev && !*switchdev)
+		emu_write(TEXT("%s/hw_counters/vport_out_of_buffer", dir), "0");
 }
 
 static void add_port(const struct emu_device *device, const char *pci, uint32_t port)
@@ -188,18 +288,20 @@ static void add_port(const struct emu_device *device, const char *pci, uint32_t 
 	const struct text dir = text("class/infiniband/%s/ports/%u", device->name, port);
 
 	emu_write(TEXT("%s/link_layer", dir.s), device->infiniband ? "InfiniBand" : "Ethernet");
-	emu_write(TEXT("%s/counters/port_xmit_discards", dir.s), "5");
+
 	emu_write(TEXT("%s/rate", dir.s),
 		  device->model == &mlx4_model ? "40 Gb/sec (4X QDR)" : "100 Gb/sec (4X EDR)");
-	emu_write(TEXT("%s/counters/port_rcv_packets", dir.s), "1000");
-	emu_write(TEXT("%s/counters/port_xmit_packets", dir.s), "2000");
-	/* Reads of this file are answered from memory. */
-	if (device->model == &mlx5_model && !device_word(device, "no-counter"))
-		emu_write(device_word(device, "switchdev")
-				  ? TEXT("class/infiniband/%s/hw_counters/out_of_buffer",
-					 device->name)
-				  : TEXT("%s/hw_counters/out_of_buffer", dir.s),
-			  "0");
+	if (!device_word(device, "switchdev") && !device->roce_off)
+		emu_write(TEXT("%s/gids/0", dir.s), "fe80:0000:0000:0000:0000:00ff:fe00:%02x%02x",
+			  device_count, port);
+	if (device->infiniband) {
+		emu_write(TEXT("%s/lid", dir.s), "0x%x", device->lid);
+		emu_write(TEXT("%s/lid_mask_count", dir.s), "%d",
+			  (int)device_number(device, "lmc", 0));
+	}
+	/* As setup_port(): another network namespace gets a device without counters. */
+	if (!device_word(device, "container"))
+		add_counters(device, dir.s);
 	add_netdev(device, pci, dir.s, port);
 }
 
@@ -208,16 +310,15 @@ static void add_function(const struct emu_device *device, const char *pci)
 	const struct model *model = device->model;
 	const char *parent = device_word(device, "vf");
 	const char *driver = model ? model->driver : device_word(device, "driver");
-	const uint32_t vendor = model && !device_word(device, "no-provider") ? 0x15b3 : 0x1af4;
+	const uint32_t vendor =
+		model && !device_word(device, "no-provider") ? model->pci_vendor : 0x1af4;
 	const uint32_t id = !model ? 0x1fff : parent ? model->virtual_pci_id : model->pci_id;
 
 	emu_write(TEXT("%s/vendor", pci), "0x%04x", vendor);
 	emu_write(TEXT("%s/device", pci), "0x%04x", id);
 	emu_write(TEXT("%s/modalias", pci), "pci:v%08Xd%08Xsv%08Xsd00000007bc02sc00i00", vendor, id,
 		  vendor);
-	REQUIRE(!symlink(TEXT("../../bus/pci/drivers/%s", driver),
-			 prepare(TEXT("%s/driver", pci)).s),
-		"%s exists twice", device->name);
+	link_driver(pci, driver);
 	link_to(TEXT("%s/infiniband/%s", pci, device->name),
 		TEXT("class/infiniband/%s", device->name));
 	REQUIRE(!symlink(prepare(pci).s,
@@ -230,6 +331,16 @@ static void add_function(const struct emu_device *device, const char *pci)
 			  "tracer is disabled");
 	if (parent && *parent)
 		link_to(TEXT("%s/physfn", pci), TEXT("class/infiniband/%s/device", parent));
+}
+
+/* As "rdma dev add NAME type SMI parent DEVICE": a port for each plane, and no verbs node. */
+static void add_sub_device(const char *name, const char *pci)
+{
+	for (uint32_t port = 1; port <= 4; port++)
+		emu_write(TEXT("class/infiniband/%s/ports/%u/link_layer", name, port),
+			  "InfiniBand");
+	link_to(TEXT("%s/infiniband/%s", pci, name), TEXT("class/infiniband/%s", name));
+	link_to(TEXT("class/infiniband/%s/device", name), pci);
 }
 
 struct emu_device *emu_add(const char *spec)
@@ -251,6 +362,11 @@ struct emu_device *emu_add(const char *spec)
 	}
 	for (uint32_t port = 1; port <= device->ports; port++)
 		add_port(device, pci.s, port);
+	if (device_word(device, "smi"))
+		add_sub_device(device_word(device, "smi"), pci.s);
+	if (!device_word(device, "no-ptp") && !device_word(device, "container"))
+		emu_write(TEXT("emulator/ptp%u", FIRST_PTP + device_count), "%s", device->name);
+	host_address(device);
 	host_show_link(device);
 	device_count++;
 	return device;

@@ -75,8 +75,8 @@ static uint32_t power_of_two(uint32_t at_least)
 	return power;
 }
 
-static void create_qp(struct object *qp, uint32_t requests, uint32_t segments,
-		      const struct exchange *driver)
+static void place_qp(struct object *qp, uint32_t requests, uint32_t segments,
+		     const struct exchange *driver)
 {
 	const struct mlx4_ib_create_qp *in = driver->in;
 	const uint32_t size = power_of_two(segments) * 16;
@@ -94,7 +94,7 @@ static void create_qp(struct object *qp, uint32_t requests, uint32_t segments,
 }
 
 static void complete(const struct object *queue, void *place, bool odd_lap,
-		     const struct completion *completion, uint64_t cycles)
+		     const struct completion *completion, uint64_t stamp)
 {
 	struct entry *entry = place;
 	const uint8_t opcode = completion->syndrome ? OPCODE_ERROR : OPCODE_RECEIVED;
@@ -104,9 +104,9 @@ static void complete(const struct object *queue, void *place, bool odd_lap,
 	entry->byte_cnt = htobe32(completion->length);
 	entry->wqe_index = htobe16((uint16_t)completion->request);
 	entry->syndrome = completion->syndrome;
-	entry->timestamp_16_47 = htobe32((uint32_t)(cycles >> 16));
-	entry->timestamp_0_15[0] = (uint8_t)(cycles >> 8);
-	entry->timestamp_0_15[1] = (uint8_t)cycles;
+	entry->timestamp_16_47 = htobe32((uint32_t)(stamp >> 16));
+	entry->timestamp_0_15[0] = (uint8_t)(stamp >> 8);
+	entry->timestamp_0_15[1] = (uint8_t)stamp;
 	__atomic_store_n(&entry->owner_sr_opcode, (uint8_t)(opcode | (odd_lap ? OWNER : 0)),
 			 __ATOMIC_RELEASE);
 }
@@ -120,18 +120,20 @@ static struct arm_request read_arm(uint64_t doorbell)
 
 const struct model mlx4_model = {
 	.driver = "mlx4_core",
+	.pci_vendor = 0x15b3,
 	.pci_id = 0x1003,
 	.virtual_pci_id = 0x1004,
 	.abi = MLX4_IB_UVERBS_ABI_VERSION,
 	.khz = 427000,
 	.clock_mask = (UINT64_C(1) << 48) - 1,
 	.max_requests = 16351,
+	.max_qp_wr = 16351,
 	.discards = "rx_fifo_errors",
 	.get_context = get_context,
 	.query_device = query_device,
 	.page_at = page_at,
 	.create_cq = create_cq,
-	.create_qp = create_qp,
+	.create_qp = place_qp,
 	.complete = complete,
 	.read_arm = read_arm,
 };

@@ -48,7 +48,7 @@ static int get_context(struct context *context, const struct exchange *driver)
 		.max_sq_desc_sz = 1024,
 		.max_rq_desc_sz = 512,
 		.max_send_wqebb = MAX_REQUESTS,
-		.max_recv_wr = MAX_REQUESTS,
+		.max_recv_wr = (uint32_t)device_number(device, "requests", MAX_REQUESTS),
 		.num_ports = (uint16_t)device->ports,
 		.response_length = sizeof(out),
 		.cqe_version = 1,
@@ -60,8 +60,11 @@ static int get_context(struct context *context, const struct exchange *driver)
 	};
 
 	/* DEVX exists only through ioctl. */
-	if (in->flags & MLX5_IB_ALLOC_UCTX_DEVX)
+	context->devx = in->flags & MLX5_IB_ALLOC_UCTX_DEVX;
+	if (context->devx && (device_word(device, "no-ioctl") || device_word(device, "no-devx")))
 		return EOPNOTSUPP;
+	if (device->stamps != ONLY_FREE_RUNNING && !device_word(device, "old-kernel"))
+		out.comp_mask |= MLX5_IB_ALLOC_UCONTEXT_RESP_MASK_REAL_TIME_TS;
 	if (!device_word(device, "no-clock"))
 		out.comp_mask |= MLX5_IB_ALLOC_UCONTEXT_RESP_MASK_CORE_CLOCK_OFFSET;
 	if (!device_word(device, "no-null-mr"))
@@ -105,11 +108,12 @@ static void create_cq(struct object *cq, const struct exchange *driver)
 	cq->cq.entries = pointer_of(in->buf_addr);
 	cq->cq.doorbell = pointer_of(in->db_addr);
 	cq->cq.entry_size = in->cqe_size;
+	cq->cq.wants_real_time = in->flags & MLX5_IB_CREATE_CQ_FLAGS_REAL_TIME_TS;
 	answer(driver->out, driver->out_size, &out, sizeof(out));
 }
 
-static void create_qp(struct object *qp, uint32_t requests, uint32_t segments,
-		      const struct exchange *driver)
+static void place_qp(struct object *qp, uint32_t requests, uint32_t segments,
+		     const struct exchange *driver)
 {
 	const struct mlx5_ib_create_qp *in = driver->in;
 
@@ -125,12 +129,14 @@ static void create_qp(struct object *qp, uint32_t requests, uint32_t segments,
 }
 
 static void complete(const struct object *queue, void *place, bool odd_lap,
-		     const struct completion *completion, uint64_t cycles)
+		     const struct completion *completion, uint64_t stamp)
 {
 	/* In a 128-byte CQ, the entry is the second half. */
 	struct entry *entry =
 		(void *)((uint8_t *)place + queue->target->cq.entry_size - sizeof(*entry));
-	const uint8_t opcode = completion->syndrome ? OPCODE_RECEIVE_ERROR : OPCODE_RECEIVED;
+	const uint8_t opcode = completion->syndrome ? OPCODE_RECEIVE_ERROR
+			       : completion->opcode ? completion->opcode
+						    : OPCODE_RECEIVED;
 
 	memset(entry, 0, offsetof(struct entry, op_own));
 	entry->srqn_uidx = htobe32(queue->rq.user_index);
@@ -144,7 +150,7 @@ static void complete(const struct object *queue, void *place, bool odd_lap,
 	if (completion->syndrome)
 		entry->syndrome = completion->syndrome;
 	else
-		entry->timestamp = htobe64(cycles);
+		entry->timestamp = htobe64(stamp);
 	__atomic_store_n(&entry->op_own, (uint8_t)(opcode << 4 | odd_lap), __ATOMIC_RELEASE);
 }
 
@@ -157,18 +163,20 @@ static struct arm_request read_arm(uint64_t doorbell)
 
 const struct model mlx5_model = {
 	.driver = "mlx5_core",
+	.pci_vendor = 0x15b3,
 	.pci_id = 0x1017,
 	.virtual_pci_id = 0x1018,
 	.abi = MLX5_IB_UVERBS_ABI_VERSION,
 	.khz = 156250,
 	.clock_mask = INT64_MAX,
 	.max_requests = MAX_REQUESTS,
+	.max_qp_wr = MAX_REQUESTS / 4, /* as mlx5_ib_calc_max_qp_wr() */
 	.discards = "rx_discards_phy",
 	.get_context = get_context,
 	.query_device = query_device,
 	.page_at = page_at,
 	.create_cq = create_cq,
-	.create_qp = create_qp,
+	.create_qp = place_qp,
 	.complete = complete,
 	.read_arm = read_arm,
 };

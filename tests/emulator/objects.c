@@ -1,12 +1,14 @@
 // SPDX-License-Identifier: BSD-3-Clause
 /* Contexts, the objects in them, and the memory that those pin. */
 #include <errno.h>
+#include <fcntl.h>
 #include <linux/capability.h>
 #include <rdma/ib_user_verbs.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -20,14 +22,20 @@ void answer(void *out, size_t room, const void *value, size_t size)
 		memcpy(out, value, MIN(room, size));
 }
 
+/* As capable(): one that is held only in a later user namespace counts for nothing. */
 bool has_capability(int capability)
 {
 	struct __user_cap_header_struct header = { _LINUX_CAPABILITY_VERSION_3, 0 };
 	struct __user_cap_data_struct sets[2] = { 0 };
-	char checks[4];
+	struct stat users;
+	char checks[4], first[32];
 
 	if (host_read(checks, sizeof(checks), "emulator/checks-privilege") && *checks == '0')
 		return true;
+	if (!fstatat(AT_FDCWD, "/proc/self/ns/user", &users, 0) &&
+	    host_read(first, sizeof(first), "emulator/user-namespace") &&
+	    users.st_ino != strtoull(first, NULL, 10))
+		return false;
 	syscall(SYS_capget, &header, sets);
 	return sets[0].effective >> capability & 1;
 }
@@ -39,6 +47,7 @@ struct context *context_open(struct emu_device *device)
 	REQUIRE(context && device->model, "%s cannot be opened", device->name);
 	context->device = device;
 	context->owner = getpid();
+	context->opener = geteuid();
 	context->async = context->channel = -1;
 	context->pages = memfd_create("adapter", MFD_CLOEXEC);
 	REQUIRE(!ftruncate(context->pages, PAGES * PAGE), "no memory for the adapter's pages");
@@ -75,6 +84,17 @@ void context_close(struct context *context)
 	close(context->async);
 	close(context->channel);
 	free(context);
+}
+
+int context_open_events(struct context *context, int *reader)
+{
+	int ends[2];
+
+	if (pipe2(ends, O_CLOEXEC))
+		return errno;
+	*reader = ends[0];
+	context->async = ends[1];
+	return 0;
 }
 
 void context_event(const struct context *context, uint32_t type, uint64_t element)
@@ -151,6 +171,8 @@ void object_remove(struct context *context, struct object *object)
 	census->pinned -= object->pinned;
 	census->objects--;
 	census->flows -= object->kind == FLOW;
+	if (object->kind == COUNTER)
+		context->device->set_taken[object->number] = false;
 	object->kind = FREE;
 }
 

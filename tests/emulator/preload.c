@@ -4,13 +4,14 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <infiniband/verbs.h>
+#include <infiniband/mlx5dv.h>
 #include <limits.h>
 #include <linux/capability.h>
 #include <linux/ethtool.h>
 #include <linux/netlink.h>
 #include <linux/sockios.h>
 #include <net/if.h>
+#include <rdma/rdma_user_ioctl_cmds.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -25,6 +26,7 @@
 
 #define PUBLIC __attribute__((visibility("default")))
 #define MAX_FDS 4096
+#define NOT_EMULATED 1
 #define NODE_PREFIX "/dev/infiniband/"
 #define COUNTER_LIFESPAN_NS (10 * NS_PER_MS)
 
@@ -40,7 +42,10 @@
 static struct {
 	struct context *_Atomic context;
 	struct emu_device *_Atomic counter;
+	struct emu_device *_Atomic packets;
 	struct emu_device *_Atomic config;
+	struct emu_device *_Atomic clock;
+	_Atomic bool privileged; /* when it was opened */
 	_Atomic bool tracer;
 } descriptors[MAX_FDS];
 
@@ -67,6 +72,16 @@ static struct emu_device *device_at(const char *path)
 	if (strncmp(path, NODE_PREFIX, strlen(NODE_PREFIX)) != 0 ||
 	    !host_read(name, sizeof(name), "class/infiniband_verbs/%s/ibdev",
 		       path + strlen(NODE_PREFIX)))
+		return NULL;
+	return device_named(name);
+}
+
+static struct emu_device *clock_at(const char *path)
+{
+	char name[64];
+
+	if (strncmp(path, "/dev/ptp", strlen("/dev/ptp")) != 0 ||
+	    !host_read(name, sizeof(name), "emulator/%s", basename(path)))
 		return NULL;
 	return device_named(name);
 }
@@ -130,12 +145,14 @@ PUBLIC int stat(const char *file, struct stat *buf)
 	return REAL(stat)(device ? "/dev/null" : file, buf);
 }
 
-/* /dev/null refuses ioctl(), so libibverbs sends each command with write(). */
 PUBLIC int open(const char *file, int oflag, ...)
 {
 	struct emu_device *device = device_at(file);
 	struct emu_device *counter = owner_of(file, "/out_of_buffer");
+	struct emu_device *packets = owner_of(file, "/port_rcv_packets");
 	struct emu_device *config = owner_of(file, "/device/config");
+	struct emu_device *clock = clock_at(file);
+	const bool privileged = config && has_capability(CAP_SYS_ADMIN);
 	const bool tracer = strstr(file, "/kernel/debug/cxgb4/") && strstr(file, "/trace");
 	char moved[PATH_MAX];
 	va_list arguments;
@@ -146,15 +163,18 @@ PUBLIC int open(const char *file, int oflag, ...)
 	if (config && (oflag & O_ACCMODE) != O_RDONLY && !has_capability(CAP_DAC_OVERRIDE))
 		return refuse(EACCES);
 	va_start(arguments, oflag);
-	fd = REAL(open)(device ? "/dev/null" : in_tree(file, moved), oflag,
+	fd = REAL(open)(device || clock ? "/dev/null" : in_tree(file, moved), oflag,
 			va_arg(arguments, mode_t));
 	va_end(arguments);
-	if (fd < 0 || (!device && !counter && !config && !tracer))
+	if (fd < 0 || (!device && !counter && !packets && !config && !clock && !tracer))
 		return fd;
 	REQUIRE(fd < MAX_FDS, "too many descriptors");
 	lock();
 	descriptors[fd].counter = counter;
+	descriptors[fd].packets = packets && packets->counting ? packets : NULL;
 	descriptors[fd].config = config;
+	descriptors[fd].clock = clock;
+	descriptors[fd].privileged = privileged;
 	descriptors[fd].tracer = tracer;
 	descriptors[fd].context = device ? context_open(device) : NULL;
 	unlock();
@@ -167,7 +187,8 @@ PUBLIC int close(int fd)
 
 	if (is_tracked(fd)) {
 		descriptors[fd].context = NULL;
-		descriptors[fd].counter = descriptors[fd].config = NULL;
+		descriptors[fd].packets = NULL;
+		descriptors[fd].counter = descriptors[fd].config = descriptors[fd].clock = NULL;
 		descriptors[fd].tracer = false;
 	}
 	if (context) {
@@ -188,7 +209,7 @@ PUBLIC ssize_t write(int fd, const void *buf, size_t n)
 	if (!context)
 		return REAL(write)(fd, buf, n);
 	lock();
-	error = uverbs_command(context, buf);
+	error = uverbs_write(context, buf);
 	unlock();
 	return error ? refuse(error) : (ssize_t)n;
 }
@@ -200,12 +221,15 @@ PUBLIC ssize_t pread(int fd, void *buf, size_t nbytes, off_t offset)
 	int length;
 
 	if (is_tracked(fd) && descriptors[fd].config)
-		return config_read(descriptors[fd].config, buf, nbytes, offset);
+		return config_read(descriptors[fd].config, descriptors[fd].privileged, buf, nbytes,
+				   offset);
+	if (is_tracked(fd) && descriptors[fd].packets)
+		return snprintf(buf, nbytes, "%ju\n", (uintmax_t)descriptors[fd].packets->carried);
 	if (!device)
 		return REAL(pread)(fd, buf, nbytes, offset);
 	lock();
 	if (now_ns(CLOCK_MONOTONIC) > device->cached_at + COUNTER_LIFESPAN_NS) {
-		device->cached_out_of_buffer = device->out_of_buffer;
+		device->cached_out_of_buffer = device->out_of_buffer[SET_OF_PORT];
 		device->cached_at = now_ns(CLOCK_MONOTONIC);
 	}
 	length = device->unplugged ? refuse(ENODEV)
@@ -261,19 +285,41 @@ static int ethtool(const char *line, void *command)
 	return 0;
 }
 
-PUBLIC int ioctl(int fd, unsigned long request, ...)
+static int ask_interface(const struct ifreq *interface)
 {
-	struct ifreq *interface;
-	va_list arguments;
+	struct ethtool_ts_info *stamping = (void *)interface->ifr_data;
 	char line[64];
 
+	if (stamping->cmd == ETHTOOL_GET_TS_INFO &&
+	    host_read(line, sizeof(line), "emulator/ptp-of/%s", interface->ifr_name)) {
+		stamping->phc_index = (int32_t)strtol(line, NULL, 10);
+		return 0;
+	}
+	if (!host_read(line, sizeof(line), "emulator/ethtool/%s", interface->ifr_name))
+		return NOT_EMULATED;
+	return ethtool(line, interface->ifr_data);
+}
+
+PUBLIC int ioctl(int fd, unsigned long request, ...)
+{
+	struct context *context = request == RDMA_VERBS_IOCTL ? context_of(fd) : NULL;
+	struct emu_device *clock = is_tracked(fd) ? descriptors[fd].clock : NULL;
+	va_list arguments;
+	void *argument;
+	int result;
+
 	va_start(arguments, request);
-	interface = va_arg(arguments, void *);
+	argument = va_arg(arguments, void *);
 	va_end(arguments);
-	if (request == SIOCETHTOOL &&
-	    host_read(line, sizeof(line), "emulator/ethtool/%s", interface->ifr_name))
-		return ethtool(line, interface->ifr_data);
-	return REAL(ioctl)(fd, request, interface);
+	if (context || clock) {
+		lock();
+		result = context ? uverbs_ioctl(context, argument)
+				 : clock_ioctl(clock, request, argument);
+		unlock();
+		return result ? refuse(result) : 0;
+	}
+	result = request == SIOCETHTOOL ? ask_interface(argument) : NOT_EMULATED;
+	return result == NOT_EMULATED ? REAL(ioctl)(fd, request, argument) : result;
 }
 
 static int read_clock(struct ibv_context *verbs, struct ibv_values_ex *values)
@@ -282,6 +328,7 @@ static int read_clock(struct ibv_context *verbs, struct ibv_values_ex *values)
 
 	lock();
 	clock_refresh(context_of(verbs->cmd_fd));
+	context_of(verbs->cmd_fd)->device->census.clock_reads++;
 	error = context_of(verbs->cmd_fd)->read_clock(verbs, values);
 	unlock();
 	return error;
@@ -308,4 +355,16 @@ PUBLIC struct ibv_context *ibv_open_device(struct ibv_device *device)
 		verbs_get_ctx(verbs)->query_rt_values = read_clock;
 	}
 	return verbs;
+}
+
+/* Likewise for the page that the kernel keeps up to date. */
+PUBLIC int mlx5dv_get_clock_info(struct ibv_context *context, struct mlx5dv_clock_info *clock_info)
+{
+	void *library = dlopen("libmlx5.so.1", RTLD_LAZY | RTLD_NOLOAD);
+
+	lock();
+	clock_refresh(context_of(context->cmd_fd));
+	unlock();
+	return (__extension__(__typeof__(&mlx5dv_get_clock_info))
+			dlsym(library, "mlx5dv_get_clock_info"))(context, clock_info);
 }

@@ -95,9 +95,13 @@ static void complete(struct context *context, struct object *queue, struct compl
 	collect_arm(context, queue->target);
 	completion.request = rq->consumed;
 	completion.first_stride = rq->used;
+	/* A WRITE with immediate data, a SEND with it, and a SEND with an invalidation. */
+	if (context->device->immediate && cq->produced % context->device->immediate == 0)
+		completion.opcode =
+			(const uint8_t[]){ 1, 3, 4 }[cq->produced / context->device->immediate % 3];
 	context->device->model->complete(
 		queue, cq->entries + (size_t)(cq->produced & (cq->count - 1)) * cq->entry_size,
-		cq->produced & cq->count, &completion, clock_cycles(context->device));
+		cq->produced & cq->count, &completion, stamp_now(context->device, rq->stamps));
 	/* A request made before the entry showed counts as made before it. */
 	if (context->device->edge) {
 		atomic_thread_fence(memory_order_seq_cst);
@@ -121,6 +125,8 @@ static uint8_t *translate(const struct context *context, const struct object *qu
 
 	if (key == NULL_KEY) {
 		REQUIRE(!queue->rq.stride, "a striding queue cannot use the null region");
+		REQUIRE(!context->device->infiniband,
+			"an InfiniBand sniffer is known to work only into one segment");
 		return NULL;
 	}
 	while (mr->kind != MR || mr->number != key)
@@ -193,6 +199,12 @@ static void stop(struct context *context, struct object *queue)
 {
 	struct receive_queue *rq = &queue->rq;
 
+	if (device_word(context->device, "survives")) {
+		complete(context, queue,
+			 (struct completion){ .strides = rq->strides - rq->used,
+					      .syndrome = SYNDROME_QP_OPERATION });
+		return;
+	}
 	for (uint8_t syndrome = SYNDROME_QP_OPERATION; has_request(rq); syndrome = SYNDROME_FLUSH)
 		complete(context, queue,
 			 (struct completion){ .strides = rq->strides - rq->used,
@@ -215,8 +227,15 @@ static void deliver(struct context *context, struct object *queue, const uint8_t
 		return;
 	}
 	device->postponed = device->patient;
-	device->out_of_buffer += !device->patient;
-	device->census.dropped += !device->patient;
+	if (device->patient)
+		return;
+	device->census.dropped++;
+	/* The counter covers a lack of buffers, and no source says that it covers a stopped queue.
+	 */
+	if (queue->rq.state == READY) {
+		device->out_of_buffer[queue->rq.counter_set]++;
+		device->census.shared_drops += queue->rq.counter_set == kernel_counter_set(device);
+	}
 }
 
 /* Which of the firmware's two directions is the sending one is not known. */
@@ -225,6 +244,8 @@ static void receive_by_firmware(struct emu_device *device, const uint8_t *frame,
 	const uint32_t attached =
 		emu_firmware(device)->attached[(frame[6] << 8 | frame[7]) == device->lid];
 
+	if (firmware_of(device)->port != device->traffic_port)
+		return;
 	for (struct context *context = device->contexts; context; context = context->next)
 		for (struct object *qp = context->objects; qp < context->objects + MAX_OBJECTS;
 		     qp++)
@@ -232,11 +253,33 @@ static void receive_by_firmware(struct emu_device *device, const uint8_t *frame,
 				deliver(context, qp, frame, length);
 }
 
+static bool is_roce(const uint8_t *frame, uint32_t length)
+{
+	const uint32_t type = frame[12] == 0x81 ? 16 : 12;
+	const bool ipv6 = frame[type] == 0x86;
+	const uint32_t udp = type + 2 + (ipv6 ? 40 : 20);
+
+	return (frame[type] == 0x89 && frame[type + 1] == 0x15) ||
+	       (length > udp + 8 && frame[type + (ipv6 ? 8 : 11)] == 17 &&
+		(frame[udp + 2] << 8 | frame[udp + 3]) == 4791);
+}
+
+/* port_rcv_packets and port_xmit_packets have only the function's own RDMA traffic. */
+static bool is_counted(const struct emu_device *device, const uint8_t *frame, uint32_t length)
+{
+	return device->infiniband ||
+	       (!device->roce_off && is_roce(frame, length) &&
+		(!memcmp(frame, device->address, 6) || !memcmp(frame + 6, device->address, 6)));
+}
+
 void receive(struct emu_device *device, const uint8_t *frame, uint32_t length)
 {
 	if (device->down || device->unplugged)
 		return;
-	device->carried++;
+	if (device->counting && is_counted(device, frame, length))
+		device->carried++;
+	if (device->half_blind && !memcmp(frame + 6, device->address, 6))
+		return;
 	if (needs_firmware(device))
 		receive_by_firmware(device, frame, length);
 	for (struct context *context = device->contexts; context; context = context->next)
@@ -248,6 +291,9 @@ void receive(struct emu_device *device, const uint8_t *frame, uint32_t length)
 			if (flow->kind != FLOW ||
 			    (device->model == &mlx4_model && flow->rq.port != device->traffic_port))
 				continue;
+			/* mlx4 puts a RAW_PACKET QP into the port's RoCE counter. */
+			if (device->counting && device->model == &mlx4_model && !device->infiniband)
+				device->carried++;
 			deliver(context, queue->rq.requests ? queue : queue->target->target, frame,
 				length);
 		}

@@ -3,7 +3,6 @@
 #include <byteswap.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -21,9 +20,11 @@
 /* With the lock held, which a patient sender lets go of while it waits for a buffer. */
 static void carry(struct emu_device *device, const void *frame, uint32_t length)
 {
+	const uint64_t carried = device->carried;
+
 	for (receive(device, frame, length); device->postponed; receive(device, frame, length)) {
 		device->postponed = false;
-		device->carried--;
+		device->carried = carried;
 		raise_events(device);
 		pthread_mutex_unlock(&emu_lock);
 		usleep(POLL_US);
@@ -165,7 +166,18 @@ void emu_fail_command(struct emu_device *device, uint32_t nth)
 void emu_foreign_drops(struct emu_device *device, uint32_t count)
 {
 	pthread_mutex_lock(&emu_lock);
-	device->out_of_buffer += count;
+	device->out_of_buffer[kernel_counter_set(device)] += count;
+	pthread_mutex_unlock(&emu_lock);
+}
+
+void emu_own_drops(struct emu_device *device, uint32_t count)
+{
+	pthread_mutex_lock(&emu_lock);
+	for (const struct context *context = device->contexts; context; context = context->next)
+		for (const struct object *queue = context->objects;
+		     queue < context->objects + MAX_OBJECTS; queue++)
+			if ((queue->kind == QP || queue->kind == WQ) && queue->rq.requests)
+				device->out_of_buffer[queue->rq.counter_set] += count;
 	pthread_mutex_unlock(&emu_lock);
 }
 
@@ -194,24 +206,8 @@ void emu_unplug(struct emu_device *device)
 	pthread_mutex_unlock(&emu_lock);
 }
 
-/* In place, so that a reader never finds the file empty. */
-static void show_count(const struct emu_device *device)
-{
-	char path[PATH_MAX];
-	FILE *file;
-
-	snprintf(path, sizeof(path), "%s/class/infiniband/%s/ports/%u/counters/port_rcv_packets",
-		 getenv("SYSFS_PATH"), device->name, device->traffic_port);
-	file = fopen(path, "r+e");
-	REQUIRE(file, "cannot write %s", path);
-	fprintf(file, "%-20ju\n", (uintmax_t)device->carried + 1000);
-	fclose(file);
-}
-
 static void idle(struct emu_device *device)
 {
-	if (device_word(device, "counting"))
-		show_count(device);
 	usleep(POLL_US);
 	pthread_mutex_lock(&emu_lock);
 	raise_events(device);
@@ -292,6 +288,7 @@ void traffic_start(struct emu_device *device)
 	device->running_in = getpid();
 	script = calloc(1, sizeof(*script));
 	REQUIRE(script, "out of memory");
+	host_address(device);
 	script->device = device;
 	script->length = 1100;
 	for (uint32_t i = 0; i < device->word_count; i++)

@@ -73,6 +73,7 @@ test_rxe_talking_to_itself_is_seen_once_with_headers() {
 	record got rdma:v0
 	begin shark dumpcap -i rdma:rxe0 -w shark.pcap
 	record other rdma:rxe1
+	same "0000000000000000 1" "$(awk '/^(CapPrm|NoNewPrivs)/ { print $2 }' "/proc/$(pgrep -nf pcap-rdma-keeper)/status" | xargs)"
 	ping_rdma 10.0.0.1 10.0.0.1 -S 3000
 	ping_rdma fd00::1 fd00::1
 	sleep 0.5
@@ -95,6 +96,24 @@ test_rxe_on_a_vlan_with_no_switch_has_tags_and_real_times() {
 	matches_counters got
 	same "$(count got)" "$(count got vlan 100)"
 	is_recent_and_in_order got
+}
+
+test_on_a_busy_port_no_start_has_a_gap() {
+	local i
+
+	lay_out rxe switched
+	# A capture's start patches the kernel, and QEMU can crash another processor that runs that code.
+	echo 0 >/sys/devices/system/cpu/cpu1/online
+	trap 'echo 1 >/sys/devices/system/cpu/cpu1/online' EXIT
+	perftest ib_write_bw -s 1024 -q 2 -t 8 -D 100 2>/dev/null &
+	# shellcheck disable=SC2016
+	eventually sh -c '[ "$(cat /sys/class/infiniband/rxe0/ports/1/hw_counters/sent_pkts)" -gt 100 ]'
+	for i in {1..12}; do
+		rdmacap dump -i rxe0 -s 128 -c 600 -w got.pcap 2>err
+		same "$i 0" "$i $(rdmacap report --json got.pcap | jq '.capture | .missed + .gaps')"
+	done
+	pkill ib_write_bw
+	wait
 }
 
 test_rxe_without_ebpf_warns_and_shows_the_rest() {

@@ -114,6 +114,29 @@ test_a_slow_reader_gets_counted_drops() {
 	same "$(closing dropped)" "$(shows got interface.dropped_by_os)"
 }
 
+test_a_count_that_is_not_exact_says_so() {
+	dump no-devx,burst=100000,signal=2 -i mlx5_0,buffer=330K -w got
+	grep -E "captured, at most [1-9][0-9]* dropped, 0 dropped by the port" err
+	dump no-devx,container,burst=100000,signal=2 -i mlx5_0,buffer=330K -w got
+	has err "captured, some dropped, an unknown number dropped by the port"
+	same 3 "$(cat status)"
+}
+
+test_a_refused_detach_is_an_error_and_is_logged() {
+	cat >script <<-'EOF'
+		mount -t tmpfs none /mnt && touch /mnt/null && mount --bind /dev/null /mnt/null && mount --rbind /mnt /dev
+		/usr/bin/python3 -c 'import socket; s = socket.socket(1, 2); s.bind("/dev/log"); print(s.recv(999))' >log &
+		until [ -S /dev/log ]; do sleep 0.05; done
+		rdmacap ibdump -s -w got 2>err
+		echo $? >status
+		wait
+	EOF
+	on mlx5_0,ib,stubborn,burst=3,signal=2 -- unshare -m sh script
+	same 1 "$(cat status)"
+	has err "refused to stop its sniffer (status 3"
+	has log "refused to stop its sniffer (status 3"
+}
+
 test_a_full_disk_or_a_closed_pipe_is_an_error_and_leaves_whole_packets() {
 	local flag
 
@@ -172,12 +195,13 @@ test_progress_is_shown_on_a_terminal() {
 
 test_ibdumps_command_lines_work() {
 	ln -s "$build/bin/rdmacap" ibdump
-	on mlx4_0,ib,ports=2,port=2,burst=30,signal=2 -- ./ibdump -d mlx4_0 -i 2 -b 12 -T >out 2>err
+	on mlx4_0,ib,ports=2,port=2,burst=30,signal=2 -- ./ibdump -d mlx4_0 -i 2 -b 12 -T -j -m /dev/mst/x --erf 1 >out 2>err
 	has out 'Device                         : "mlx4_0"'
 	has out "Link layer                     : Infiniband"
-	has out "Captured:       30 packets"
+	has out "Captured:       30 packets,    33000 bytes"
 	same "d4c3b2a1 30" "$(od -An -tx1 -N4 sniffer.pcap | tr -d ' ') $(tshark -r sniffer.pcap -Y infiniband | wc -l)"
 	on mlx5_0,burst=1000 -- rdmacap ibdump --mem-mode 111624 --output=100%.pcap --silent --decap -p 1000 >out 2>err
+	has err "Captured:      100 packets,   110000 bytes"
 	same "0 $(seq 0 99)" "$(wc -c <out) $(psns 100%.pcap)"
 }
 

@@ -47,6 +47,13 @@ test_the_doctor_finds_each_problem() {
 	doctor 1 "capture on the host" mlx5_0,vf
 	doctor 1 "ip link set ens0 up" mlx5_0,down
 	doctor 1 "you lack CAP_NET_RAW" mlx5_0 setpriv --bounding-set -net_raw
+	doctor 1 "rootless container" mlx5_0 unshare -Ur
+	doctor 1 "has no sniffer in its firmware or driver" bnxt_re0
+	doctor 0 "A capture will work." mlx5_0,switchdev
+	doctor 1 "ip link set ens0 up" mlx5_0,switchdev,down
+	doctor 0 "A capture will work." mlx5_0,container
+	doctor 0 "A capture will work." mlx5_0,real-time
+	doctor 0 "bonds ens0, ens0b, and may be shown" mlx5_bond_0,bond
 	doctor 0 "limit is 64 KiB" mlx5_0 prlimit --memlock=65536
 	doctor 1 "kernel lockdown" mlx5_0,ib sh -c "$put" - kernel/security/lockdown "none [integrity]"
 	doctor 0 "SELinux is enforcing" mlx5_0 sh -c "$put" - fs/selinux/enforce 1
@@ -90,14 +97,56 @@ test_the_doctor_reads_enable_roce() {
 	PATH=$PWD:$PATH doctor 0 "too old" mlx5_0
 }
 
-test_the_selftest_passes_on_true_counters_and_fails_on_others() {
-	local traffic=replay=$captures/rc-mixed.pcap,wait=5,repeat
+# selftest NAME SPEC: in the background, since it mostly waits. Its output and status go to NAME.
+selftest() {
+	{ bare "$2,wait=10,repeat" -- rdmacap doctor --selftest "${2%%,*}" && echo passed || echo failed; } >"$1" 2>&1 &
+}
 
-	bare "mlx5_0,counting,$traffic" -- rdmacap doctor --selftest mlx5_0 >out
-	same "default -s verbs striding sent received" "$(awk '$NF == "ok" { print $1 }' out | xargs)"
-	! grep -F 10.0.0 out || fail "it shows an address"
-	! bare "mlx4_0,$traffic" -- rdmacap doctor --selftest mlx4_0 >out || fail "it passed"
-	has out "more than counted"
+# The table's rows.
+trials() {
+	sed -n '/^Trial/,/^$/p' "$1" | sed '1d; /^$/d'
+}
+
+test_the_selftest_is_right_on_each_kind_of_host() {
+	local traffic=replay=$captures/rc-mixed.pcap file
+
+	selftest plain "mlx5_0,counting,sniffers=2,$traffic"
+	selftest switchdev "mlx5_0,counting,switchdev,$traffic"
+	selftest bond "mlx5_bond_0,counting,bond,$traffic"
+	selftest container "mlx5_0,container,$traffic"
+	wait
+	selftest real-time "mlx5_0,counting,real-time,$traffic"
+	selftest mlx4 "mlx4_0,counting,$traffic"
+	selftest roce-off "mlx5_0,counting,roce-off,no-clock,$traffic"
+	selftest infiniband "mlx5_0,ib,burst=60"
+	wait
+	selftest vf "mlx5_0,vf,$traffic"
+	selftest blind "mlx5_0,counting,half-blind,$traffic"
+	wait
+	for file in plain switchdev bond real-time; do
+		same "9 passed" "$(trials "$file" | grep -c ' ok$') $(tail -n 1 "$file")" || fail "$(cat "$file")"
+		grep -E '^Overflow +counter private; [0-9]+ seen, [1-9][0-9]* dropped' "$file"
+		grep -E '^Null region +[1-9][0-9]* sent and [1-9][0-9]* received frames, 0 with a wrong' "$file"
+		grep -E '^Striding, by RSS +[1-9][0-9]* sent and [1-9][0-9]* received' "$file"
+		has "$file" "the port's out_of_buffer rose by 0"
+		! grep -F 10.0.0 "$file" || fail "it shows an address"
+	done
+	grep -E '^verbs +verbs +shared +cycles' plain
+	has plain "2 of 4 were given packets; then:"
+	has switchdev "accepted on a physical function in switchdev mode"
+	has bond "member 2 carried"
+	grep -E "^Time +real time;" real-time
+	grep -E "^Adapter's clock +real time; 3[67]\.[0-9]+ s ahead" real-time
+	grep -E "^Time +cycles by PTP;" roce-off
+	for file in container roce-off; do
+		same "7 passed" "$(trials "$file" | grep -c 'not comparable$') $(tail -n 1 "$file")" || fail "$(cat "$file")"
+	done
+	same passed "$(tail -n 1 mlx4)" || fail "$(cat mlx4)"
+	grep -E '^default .* ok$' mlx4
+	grep -E '^Direction 0 alone +0 sent and [1-9]' infiniband
+	has vf "refused on a virtual function or subfunction, with errno 95"
+	has blind "packets missing"
+	same "failed failed" "$(tail -qn 1 vf blind | xargs)"
 }
 
 test_an_installed_tree_can_be_moved_and_runs_other_programs() {

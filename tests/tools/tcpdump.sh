@@ -17,6 +17,24 @@ test_real_traffic_is_saved_byte_for_byte_on_each_ring() {
 	done
 }
 
+# MORE_ETHERNET names further classic pcap files, whose packets must be whole.
+test_tcpdump_and_tshark_get_every_byte_on_each_kind_of_host() {
+	local file host count
+
+	# shellcheck disable=SC2086
+	for file in "$captures/vlan-prio.pcap" ${MORE_ETHERNET:-}; do
+		count=$(rdmacap print -r "$file" udp port 4791 | wc -l)
+		for host in edge switchdev bond container real-time; do
+			on "mlx5_0,$host,replay=$file" -- \
+				tcpdump -i rdma:mlx5_0,ring=direct -c "$(rdmacap print -r "$file" | wc -l)" -w got.pcap 2>err
+			same "$(frames "$file")" "$(frames got.pcap)"
+			has err "0 packets dropped by kernel"
+			on mlx5_0 "mlx5_1,$host,replay=$file" -- tshark -i rdma:mlx5_1 -f 'udp port 4791' -c "$count" -w got.pcapng 2>err
+			same "$(frames "$file" 'udp port 4791 or (vlan and udp port 4791)')" "$(frames got.pcapng)"
+		done
+	done
+}
+
 test_ports_and_time_stamp_types_are_listed() {
 	on mlx5_0,netdev=ens1f0 -- tcpdump -D >out
 	has out "rdma:mlx5_0 (RDMA port of ens1f0, Ethernet, 100 Gb/s) [Up, Running, Connected]"

@@ -30,6 +30,7 @@ TEST_EACH(erf_has_the_time_and_the_true_length_without_a_copy, infiniband_setups
 	}
 	ck_assert(emu_in_ring(capture.device, erf + 1));
 	ck_assert_mem_eq(&erf->type, "\x15\x04\x00\x64\x00\x00\x10\x1a", 8);
+	ck_assert_uint_eq(emu_census(capture.device).segments, 1);
 	ck_assert_uint_eq(capture.header.caplen, 100);
 	ck_assert_uint_eq(capture.header.len, 16 + 4122);
 	ck_assert_uint_eq(capture.skipped, 0);
@@ -140,6 +141,13 @@ TEST(decap_strips_rspan_and_nothing_else)
 		ck_assert_int_eq(pcap_next_ex(capture.pcap, &header, &data), 1);
 		ck_assert_uint_eq(header->len, next ? 100 : 82);
 		ck_assert_uint_eq(data[0], next ? 0 : 0xaa);
+	}
+	ck_assert_int_eq(pcap_set_datalink(capture.pcap, DLT_ERF), 0);
+	for (uint8_t next = 0; next <= 2; next += 2) {
+		packet[1] = next;
+		emu_send(capture.device, packet, sizeof(packet));
+		ck_assert_int_eq(pcap_next_ex(capture.pcap, &header, &data), 1);
+		ck_assert_uint_eq(((const struct erf_header *)data)->flags, next ? 4 : 5);
 	}
 	pcap_close(capture.pcap);
 }

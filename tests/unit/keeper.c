@@ -2,6 +2,7 @@
 /* Arming an mlx5 InfiniBand port, and that nothing stays armed or locked. */
 #include <errno.h>
 #include <linux/capability.h>
+#include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -43,7 +44,6 @@ TEST(both_directions_are_armed_for_just_the_captures_life)
 	capture = start("mlx5_0,passive,ib", NAME);
 	ck_assert(emu_firmware(capture.device)->attached[0] &&
 		  emu_firmware(capture.device)->attached[1]);
-	ck_assert(!emu_firmware(capture.device)->unprotected);
 
 	/* It is no child of ours, and holds none of our descriptors. */
 	quick_assert(waitpid(-1, NULL, WNOHANG | __WALL) < 0 && errno == ECHILD, "a child");
@@ -55,11 +55,77 @@ TEST(both_directions_are_armed_for_just_the_captures_life)
 	ck_assert(!sigismember(&pending, SIGCHLD));
 }
 
-TEST(the_protection_is_lifted_only_on_demand)
-{
-	const struct capture capture = start("mlx5_0,passive,ib,protected", NAME);
+static const char *const locked[] = { "mlx5_0,passive,ib,protected",
+				      "mlx5_0,passive,ib,protected=1",
+				      "mlx5_0,passive,ib,protected=0",
+				      "mlx5_0,passive,ib,twin-space=2",
+				      "mlx5_0,passive,ib,twin-space=3" };
 
-	ck_assert(emu_firmware(capture.device)->unprotected);
+TEST_EACH(each_command_follows_an_unlock_in_whichever_space_has_it, locked)
+{
+	struct capture capture = start(locked[row], NAME);
+	const struct emu_firmware *firmware = emu_firmware(capture.device);
+
+	emu_generate(capture.device, 5, 100, false);
+	ck_assert_uint_eq(drain(&capture), 5);
+	pcap_close(capture.pcap);
+	ck_assert(is_clean(firmware));
+	ck_assert_uint_eq(firmware->commands, 4);
+	ck_assert_uint_eq(firmware->unlocks, 4);
+}
+
+TEST(an_armed_keeper_has_no_capability_and_only_its_own_descriptors)
+{
+	struct capture capture;
+	char command[512];
+
+	adopt_keepers();
+	capture = start("mlx5_0,passive,ib", NAME);
+	/* Three of /dev/null, the socket, the QP's, the record, configuration space, and two to
+	 * wait on. */
+	snprintf(command, sizeof(command),
+		 "cd /proc/%d && [ $(grep -cE '^(Cap...:.0{16}|NoNewPrivs:.1)$' status) = 6 ] && [ "
+		 "$(ls fd | wc -l) -le 9 ]",
+		 adopted_keeper());
+	shell(command);
+	pcap_close(capture.pcap);
+	ck_assert(is_clean(emu_firmware(capture.device)));
+}
+
+static _Atomic bool talking = true;
+
+/* Each packet has the next PSN, and they go out and come in by turns. */
+static void *talk(void *device)
+{
+	for (uint32_t psn = 0; talking; psn++) {
+		emu_send(device,
+			 (uint8_t[32]){ [1] = 2,
+					[7] = psn % 2 ? 4 : 9,
+					[17] = (uint8_t)(psn >> 16),
+					(uint8_t)(psn >> 8),
+					(uint8_t)psn,
+					[31] = (uint8_t)psn },
+			 32);
+		usleep(20);
+	}
+	return NULL;
+}
+
+TEST(on_a_busy_port_both_directions_begin_together)
+{
+	struct capture capture = prepare("mlx5_0,passive,ib,slow=20", "rdma:mlx5_0");
+	pthread_t talker;
+
+	ck_assert_int_eq(pthread_create(&talker, NULL, talk, capture.device), 0);
+	activate(&capture);
+	while (!dispatch(&capture, 1))
+		;
+	capture.skipped = 0;
+	while (capture.count < 1000)
+		dispatch(&capture, -1);
+	talking = false;
+	pthread_join(talker, NULL);
+	ck_assert_uint_eq(capture.skipped, 0);
 	pcap_close(capture.pcap);
 }
 
@@ -87,14 +153,17 @@ static const struct {
 	{ "hardware-id=0xbad0cafe", PCAP_ERROR, "is locked (\"secure host\")" },
 	{ "hardware-id=0x2ff", PCAP_ERROR, "unknown hardware id 0x2ff" },
 	{ "not-ready", PCAP_ERROR, "firmware is not ready" },
-	{ "status=1", PCAP_ERROR, "(status 1): bad opcode" },
-	{ "status=2", PCAP_ERROR, "(status 2): bad command" },
-	{ "status=3,status-from=1", PCAP_ERROR, "(status 3): operational error" },
-	{ "status=4", PCAP_ERROR, "(status 4): bad parameter" },
-	{ "status=5", PCAP_ERROR, "(status 5): busy" },
-	{ "status=6", PCAP_ERROR, "(status 6): no ICM" },
-	{ "status=7,protected", PCAP_ERROR, "(status 7): write-protected, even after" },
-	{ "status=200", PCAP_ERROR, "(status 200): an unknown status" },
+	{ "twin-space=-3", PCAP_ERROR, "refused address 0x0 in its space 3 (syndrome 3)" },
+	{ "status=1", PCAP_ERROR, "(status 1, syndrome 0x6d4e1f): bad opcode" },
+	{ "status=2", PCAP_ERROR, "(status 2, syndrome 0x6d4e1f): bad command" },
+	{ "status=3,status-from=1", PCAP_ERROR,
+	  "(status 3, syndrome 0x6d4e1f): operational error" },
+	{ "status=4", PCAP_ERROR, "(status 4, syndrome 0x6d4e1f): bad parameter" },
+	{ "status=5", PCAP_ERROR, "(status 5, syndrome 0x6d4e1f): busy" },
+	{ "status=6", PCAP_ERROR, "(status 6, syndrome 0x6d4e1f): no ICM" },
+	{ "status=7,protected", PCAP_ERROR,
+	  "(status 7, syndrome 0x6d4e1f): write-protected, even after" },
+	{ "status=200", PCAP_ERROR, "(status 200, syndrome 0x6d4e1f): an unknown status" },
 };
 
 TEST_EACH(a_refusal_leaves_nothing_armed, refusals)
@@ -123,7 +192,8 @@ TEST_RUNS(a_lock_that_another_holds_is_waited_for_and_left_alone, 2)
 	struct emu_firmware *firmware = emu_firmware(emu_add("mlx5_0,passive,ib"));
 
 	*(row ? &firmware->semaphore : &firmware->lock) = 777777;
-	assert_refused(NAME, PCAP_ERROR, row ? "process 777777 holds" : "another program holds");
+	assert_refused(NAME, PCAP_ERROR,
+		       row ? "process 777777 holds" : "free it with mstmcra -c 0000:10:00.0");
 	ck_assert_uint_eq(firmware->semaphore + firmware->lock, 777777);
 }
 
@@ -220,13 +290,22 @@ TEST_RUNS(a_stopped_keeper_ends_the_capture_with_an_error, 2)
 	ck_assert(is_clean(emu_firmware(capture.device)));
 }
 
-TEST(a_detach_that_the_firmware_refuses_is_remembered)
+TEST(a_detach_that_the_firmware_refuses_is_retried_reported_and_remembered)
 {
-	const struct capture capture = start("mlx5_0,passive,ib", NAME);
+	const struct capture capture = { .device = emu_add("mlx5_0,passive,ib") };
+	struct sniffer *sniffer = open_engine(NAME);
 	struct sniffer_message message;
 
+	emu_firmware(capture.device)->busy = 4;
+	close_engine(sniffer);
+	ck_assert(is_clean(emu_firmware(capture.device)));
+
+	sniffer = open_engine(NAME);
 	emu_firmware(capture.device)->stubborn = true;
-	pcap_close(capture.pcap);
+	ck_assert_int_eq(sniffer_close(sniffer, &message), -1);
+	assert_contains(
+		message.text,
+		"refused to stop its sniffer (status 3, syndrome 0x6d4e1f); run rdmacap disarm");
 	assert_refused(NAME, PCAP_ERROR, "refused to stop its sniffer");
 	emu_firmware(capture.device)->stubborn = false;
 	ck_assert_int_eq(sniffer_disarm("mlx5_0", &message), 0);

@@ -55,26 +55,6 @@ TEST_EACH(a_name_opens_its_port, names)
 	pcap_close(capture.pcap);
 }
 
-TEST(a_hardware_bond_opens_by_its_name_or_either_members)
-{
-	static const char *const aliases[] = { "rdma:bond0", "rdma:ens1f0", "rdma:ens1f1" };
-	struct emu_device *device = emu_add("mlx5_bond_0,passive,netdev=ens1f0");
-
-	emu_add_interface("ens1f1", "02:00:00:00:00:01");
-	emu_write("class/net/ens1f1/device/infiniband/.empty", "%s", "");
-	emu_add_interface("bond0", "02:00:00:00:00:01");
-	emu_stack("bond0", "ens1f0");
-	emu_stack("bond0", "ens1f1");
-	emu_write("class/infiniband/mlx5_bond_0/ports/1/gid_attrs/ndevs/0", "bond0");
-	for (size_t i = 0; i < ARRAY_SIZE(aliases); i++) {
-		struct capture capture = start(NULL, aliases[i]);
-
-		emu_generate(device, 3, 100, false);
-		ck_assert_uint_eq(drain(&capture), 3);
-		pcap_close(capture.pcap);
-	}
-}
-
 static const struct {
 	const char *name;
 	int status;

@@ -81,6 +81,46 @@ struct capture start_setup(int row, const char *words, const char *options)
 	return capture;
 }
 
+struct sniffer *open_engine(const char *name)
+{
+	struct sniffer_message message;
+	struct sniffer *sniffer =
+		sniffer_open(name, &(struct sniffer_config){ .snaplen = 65535 }, &message);
+
+	ck_assert_msg(sniffer, "%s", message.text);
+	return sniffer;
+}
+
+uint64_t drain_engine(struct sniffer *sniffer)
+{
+	struct sniffer_batch *batch = sniffer_batch(sniffer);
+	struct sniffer_message message;
+	uint64_t count = 0;
+
+	do {
+		quick_assert(!sniffer_borrow(sniffer, &message), "%s", message.text);
+		count += (uint64_t)(batch->end - batch->next);
+		batch->next = batch->end;
+	} while (sniffer_pending(sniffer));
+	return count;
+}
+
+void assert_dropped(struct sniffer *sniffer, enum sniffer_certainty certainty, uint64_t count)
+{
+	struct sniffer_stats stats;
+
+	sniffer_stats(sniffer, &stats);
+	ck_assert_uint_eq(stats.dropped, count);
+	ck_assert_int_eq(stats.certainty, certainty);
+}
+
+void close_engine(struct sniffer *sniffer)
+{
+	struct sniffer_message message;
+
+	ck_assert_msg(!sniffer_close(sniffer, &message), "%s", message.text);
+}
+
 void check_packet(u_char *user, const struct pcap_pkthdr *header, const u_char *data)
 {
 	struct capture *capture = (void *)user;
@@ -204,6 +244,7 @@ uint32_t random_below(uint32_t limit)
 }
 
 static _Atomic uint64_t skipped_ns, stepped_ns;
+_Atomic uint32_t timed_sleeps;
 
 void skip_time(uint64_t ns)
 {
@@ -244,6 +285,7 @@ clock_nanosleep(clockid_t clock_id, int flags, const struct timespec *req, struc
 	const uint64_t now = flags & TIMER_ABSTIME ? now_ns(clock_id) : 0;
 	const struct timespec left = timespec_of(ns > now ? ns - now : 0);
 
+	timed_sleeps++;
 	return syscall(SYS_nanosleep, &left, rem) ? errno : 0;
 }
 

@@ -7,6 +7,7 @@
 #include <pcap/pcap.h>
 
 #include "emulator.h"
+#include "sniffer.h"
 #include "util.h"
 
 void add_test(const TTest *test, int runs);
@@ -65,6 +66,12 @@ void activate(struct capture *capture);
 struct capture start(const char *spec, const char *name);
 struct capture start_setup(int row, const char *words, const char *options);
 
+/* Through the engine's own interface, for what libpcap's cannot tell. */
+struct sniffer *open_engine(const char *name);
+uint64_t drain_engine(struct sniffer *sniffer);
+void assert_dropped(struct sniffer *sniffer, enum sniffer_certainty certainty, uint64_t count);
+void close_engine(struct sniffer *sniffer);
+
 /* A callback that checks a generated packet's bytes and order, and counts it. */
 void check_packet(u_char *user, const struct pcap_pkthdr *header, const u_char *data);
 int dispatch(struct capture *capture, int count);
@@ -97,5 +104,6 @@ uint32_t random_below(uint32_t limit);
 void skip_time(uint64_t ns);
 void step_system_clock(int64_t ns);
 void restore_time(void);
+extern _Atomic uint32_t timed_sleeps; /* calls of clock_nanosleep() */
 
 #endif

@@ -46,6 +46,17 @@ static const struct setup drifting[] = {
 	{ "mlx5_0,passive,drift=100", "rdma:mlx5_0" },
 	{ "mlx5_0,passive,drift=-100", "rdma:mlx5_0,ring=verbs" },
 	{ "mlx5_0,passive,drift=50", "rdma:mlx5_0,ring=striding" },
+	/* Pages of 64 KiB, with a PTP clock that is steered or runs free. */
+	{ "mlx5_0,passive,drift=100,no-clock", "rdma:mlx5_0" },
+	{ "mlx5_0,passive,drift=-100,no-clock,free-ptp,cycles=0x7fffffff00000000",
+	  "rdma:mlx5_0,ring=striding" },
+	{ "mlx5_0,passive,drift=70,no-clock,ib", "rdma:mlx5_0" },
+	/* Real time, where the page may have parted from the PTP clock. */
+	{ "mlx5_0,passive,drift=100,free-ptp,real-time", "rdma:mlx5_0" },
+	{ "mlx5_0,passive,drift=-60,free-ptp,real-time,ib", "rdma:mlx5_0" },
+	{ "mlx5_0,passive,no-clock,real-time=both,phase=5000000", "rdma:mlx5_0,ring=striding" },
+	{ "mlx5_0,passive,no-clock,real-time=both,phase=5000000,ib", "rdma:mlx5_0" },
+	{ "mlx5_0,passive,no-clock,real-time=both,old-kernel", "rdma:mlx5_0" },
 	/* Its 48-bit counter wraps in ten seconds. */
 	{ "mlx4_0,passive,drift=-80,cycles=0xffff00000000", "rdma:mlx4_0" },
 };
@@ -103,14 +114,16 @@ TEST_EACH(time_never_runs_backwards_and_is_sampled_sparingly, drifting)
 	pcap_close(capture.pcap);
 }
 
-TEST(a_step_of_the_system_clock_is_followed)
+TEST_EACH(a_step_of_the_system_clock_or_the_ptp_clock_is_followed, drifting)
 {
-	struct capture capture = start_timed("mlx5_0,passive", "rdma:mlx5_0", PCAP_TSTAMP_ADAPTER);
+	struct capture capture =
+		start_timed(drifting[row].spec, drifting[row].name, PCAP_TSTAMP_ADAPTER);
 
 	for (int64_t step = -3600; step <= 3600; step += 2400) {
 		struct window sent;
 
 		step_system_clock(step * (int64_t)NS_PER_S);
+		emu_step_ptp(capture.device, step / 100 * (int64_t)NS_PER_S);
 		skip_time(101 * NS_PER_MS);
 		sent = send_one(&capture);
 		assert_within(read_time(&capture), sent);
@@ -118,10 +131,20 @@ TEST(a_step_of_the_system_clock_is_followed)
 	pcap_close(capture.pcap);
 }
 
-TEST(unsynced_time_is_the_ptp_clock)
+static const struct {
+	const char *spec;
+	uint64_t ahead;
+} ptp_clocks[] = {
+	{ "mlx5_0,passive,drift=90", 37 * NS_PER_S },
+	{ "mlx5_0,passive,drift=90,no-clock,no-ptp", 37 * NS_PER_S },
+	{ "mlx5_0,passive,real-time,no-ptp", 37 * NS_PER_S },
+	{ "mlx5_0,passive,real-time=both,phase=5000000", 37005 * NS_PER_MS },
+};
+
+TEST_EACH(unsynced_time_is_the_ptp_clock, ptp_clocks)
 {
 	struct capture capture =
-		start_timed("mlx5_0,passive,drift=90", "rdma:mlx5_0", PCAP_TSTAMP_ADAPTER_UNSYNCED);
+		start_timed(ptp_clocks[row].spec, "rdma:mlx5_0", PCAP_TSTAMP_ADAPTER_UNSYNCED);
 	struct window sent[60];
 
 	for (size_t i = 0; i < ARRAY_SIZE(sent); i++) {
@@ -129,7 +152,7 @@ TEST(unsynced_time_is_the_ptp_clock)
 		skip_time(NS_PER_S);
 	}
 	for (size_t i = 0; i < ARRAY_SIZE(sent); i++)
-		assert_within(read_time(&capture) - 37 * NS_PER_S, sent[i]);
+		assert_within(read_time(&capture) - ptp_clocks[row].ahead, sent[i]);
 	pcap_close(capture.pcap);
 }
 
@@ -152,8 +175,11 @@ static const struct {
 	int type;
 } on_the_host[] = {
 	{ "mlx5_0,passive", "rdma:mlx5_0", PCAP_TSTAMP_HOST },
-	{ "mlx5_0,passive,no-clock", "rdma:mlx5_0", -1 },
-	{ "mlx5_0,passive,real-time", "rdma:mlx5_0", -1 },
+	{ "mlx5_0,passive,no-clock,no-ptp", "rdma:mlx5_0", -1 },
+	{ "mlx5_0,passive,real-time,container", "rdma:mlx5_0", -1 },
+	{ "mlx5_0,passive,no-clock", "rdma:mlx5_0,ring=verbs", -1 },
+	{ "mlx5_0,passive,real-time", "rdma:mlx5_0,ring=verbs", -1 },
+	{ "mlx4_0,passive,no-clock", "rdma:mlx4_0", -1 },
 	{ "mlx4_0,passive,no-stamps", "rdma:mlx4_0", -1 },
 };
 
@@ -175,7 +201,7 @@ TEST_EACH(host_time_is_the_time_of_the_read, on_the_host)
 
 TEST(asking_for_a_clock_that_is_missing_warns)
 {
-	struct capture capture = prepare("mlx5_0,passive,no-clock", "rdma:mlx5_0");
+	struct capture capture = prepare("mlx5_0,passive,no-clock,no-ptp", "rdma:mlx5_0");
 
 	pcap_set_tstamp_type(capture.pcap, PCAP_TSTAMP_ADAPTER);
 	ck_assert_int_eq(pcap_activate(capture.pcap), PCAP_WARNING);

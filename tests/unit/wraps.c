@@ -90,5 +90,5 @@ TEST_RUNS(each_packet_arrives_once_in_order_or_is_counted, ALL_SETUPS)
 						 ? run.offered - run.capture.count
 						 : 1);
 	ck_assert_uint_gt(run.time, now_ns(CLOCK_REALTIME) - 60 * NS_PER_S);
-	source_close(run.sources.all[0], false);
+	source_close(run.sources.all[0], false, &(struct sniffer_message){ 0 });
 }
