@@ -1,7 +1,7 @@
 # One Makefile for the whole tree; each large folder keeps its own part.
 WARNINGS = -Wall -Wextra -Wconversion -Wshadow -Wformat=2 -Wstrict-prototypes \
 	-Wmissing-prototypes -Wundef -Wvla -Wwrite-strings -Wno-format-truncation $(WERROR)
-AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/rdma-sniffer -isystem libpcap $(VERBS_CFLAGS)
+AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/rdma-sniffer -isystem libpcap $(VERBS_CFLAGS) $(NETLINK_CFLAGS)
 # A vector load of fields that were just stored one by one waits for those stores to finish.
 AM_CFLAGS = -std=gnu11 -fno-tree-slp-vectorize -fPIC -fvisibility=hidden $(WARNINGS)
 DEFS = -DVERSION=\"$(VERSION)\"
@@ -11,7 +11,8 @@ LIBRARY = lib/$(SONAME)
 
 BUILT_SOURCES = libpcap/core.a
 CLEANFILES = $(LIBRARY) lib/check-libpcap lib/pcap-rdma lib/rdmacap
-EXTRA_DIST = LICENSE quickstart build-aux/build-libpcap build-aux/lint .clang-format .clang-tidy doc \
+EXTRA_DIST = LICENSE quickstart build-aux/build-libpcap build-aux/lint build-aux/check-layers CHANGELOG.md \
+	.clang-format .clang-tidy doc \
 	build-aux/check-libpcap.in build-aux/rdmacap.bash CONTRIBUTING.md debian .ci/run
 noinst_LIBRARIES = libmodule.a
 noinst_PROGRAMS =
@@ -29,17 +30,17 @@ libpcap/core.a: $(srcdir)/build-aux/build-libpcap config.status
 		$(srcdir)/build-aux/build-libpcap \
 		'$(LIBPCAP_SOURCE)' libpcap '$(SYSTEM_LIBPCAP)'
 
-libmodule_a_SOURCES = pcap-rdma.c pcap-rdma.h
+libmodule_a_SOURCES = pcap-rdma.c pcap-rdma.h $(LOADER)
 libmodule_a_CPPFLAGS = $(AM_CPPFLAGS) @libpcap/module.flags
 
 # $(call link_libpcap,SLOT): libpcap with these objects in its RDMA slot.
 link_libpcap = $(MKDIR_P) $(@D) && $(CC) $(CFLAGS) $(LDFLAGS) -shared -o $@ \
 	-Wl,-soname,$(SONAME),-z,defs,-Bsymbolic-functions,--as-needed \
 	-Wl,--whole-archive libpcap/core.a -Wl,--no-whole-archive $(1) \
-	@libpcap/link.flags $(VERBS_LIBS)
+	@libpcap/link.flags $(LIBS)
 
-$(LIBRARY): libpcap/core.a libmodule.a libsniffer.a
-	$(AM_V_CCLD)$(call link_libpcap,libmodule.a libsniffer.a)
+$(LIBRARY): libpcap/core.a libmodule.a libcommon.a
+	$(AM_V_CCLD)$(call link_libpcap,libmodule.a libcommon.a)
 
 # The build tree has the installed layout too, in which rdmacap finds its library.
 all-local: $(LIBRARY)
@@ -50,7 +51,7 @@ private_DATA = $(LIBRARY)
 private_SCRIPTS = lib/check-libpcap
 completiondir = $(datadir)/bash-completion/completions
 completion_DATA = lib/rdmacap
-dist_doc_DATA = README.md doc/recipes.md doc/report.md doc/troubleshooting.md doc/performance.md
+dist_doc_DATA = CHANGELOG.md README.md doc/recipes.md doc/report.md doc/troubleshooting.md doc/performance.md
 
 lib/rdmacap: build-aux/rdmacap.bash
 	$(AM_V_GEN)$(MKDIR_P) lib && cp $< $@

@@ -11,9 +11,13 @@ AC_CHECK_TOOL([OBJCOPY], [objcopy])
 AC_CHECK_PROG([CLANG], [clang], [clang])
 AS_IF([test -z "$CLANG"], [AC_MSG_ERROR([the eBPF program for Soft-RoCE needs clang])])
 
-PKG_CHECK_MODULES([VERBS], [libibverbs libmlx5 libnl-3.0])
-PKG_CHECK_MODULES([BPF], [libbpf])
-PKG_CHECK_MODULES([RDMACAP], [glib-2.0 jansson libdeflate libxxhash numa zlib])
+# The oldest that RHEL 8 and Ubuntu 22.04 have. Before glibc 2.34 these two are libraries of their own.
+AC_SEARCH_LIBS([dlopen], [dl])
+AC_SEARCH_LIBS([pthread_create], [pthread])
+PKG_CHECK_MODULES([VERBS], [libibverbs libmlx5])
+PKG_CHECK_MODULES([NETLINK], [libnl-3.0])
+PKG_CHECK_MODULES([BPF], [libbpf >= 0.5])
+PKG_CHECK_MODULES([RDMACAP], [glib-2.0 >= 2.56 jansson libdeflate numa zlib])
 PKG_CHECK_MODULES([CHECK], [check], [], [AC_MSG_WARN([without Check, "make check" will not build])])
 
 AC_ARG_WITH([libpcap],

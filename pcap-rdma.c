@@ -10,10 +10,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/util.h"
 #include "filter/compile.h"
 #include "filter/filter.h"
-#include "sniffer.h"
-#include "util.h"
+#include "loader.h"
 
 /* One read gets through this many batches at most: libpcap's "one bufferful". */
 #define BATCHES_A_READ 256
@@ -27,6 +27,7 @@
 #endif
 
 struct pcap_rdma {
+	const struct sniffer_engine *engine;
 	struct sniffer *sniffer;
 	struct sniffer_batch *batch;
 	struct filter *filter; /* NULL if every packet passes */
@@ -120,8 +121,8 @@ static bool refill(pcap_t *p, struct delivery *delivery, struct sniffer_message 
 	const struct pcap_rdma *rdma = p->priv;
 
 	return (delivery->callback != pcapint_oneshot &&
-		sniffer_visit(rdma->sniffer, &delivery->visitor)) ||
-	       !sniffer_borrow(rdma->sniffer, message);
+		rdma->engine->visit(rdma->sniffer, &delivery->visitor)) ||
+	       !rdma->engine->borrow(rdma->sniffer, message);
 }
 
 /* Milliseconds until a read must return, or -1 for never. The first call starts the clock. */
@@ -161,7 +162,7 @@ static __attribute__((noinline)) int read_batches(pcap_t *p, int limit, pcap_han
 		if (failed)
 			return count ? count : report(p, &message);
 		count += deliver(p, limit - count, callback, user);
-		more = batch->next < batch->end || sniffer_pending(rdma->sniffer);
+		more = batch->next < batch->end || rdma->engine->pending(rdma->sniffer);
 		if (count && (!more || enough || count == limit))
 			return count;
 		if (count || (more && !enough) || is_broken_off(p))
@@ -169,7 +170,7 @@ static __attribute__((noinline)) int read_batches(pcap_t *p, int limit, pcap_han
 
 		const int timeout = time_left(p, &deadline);
 
-		if (!more && sniffer_wait(rdma->sniffer, timeout))
+		if (!more && rdma->engine->wait(rdma->sniffer, timeout))
 			continue;
 		if (!timeout && !is_broken_off(p))
 			return 0;
@@ -202,7 +203,8 @@ static int rdma_read(pcap_t *p, int limit, pcap_handler callback, u_char *user)
 static int rdma_setfilter(pcap_t *p, struct bpf_program *program)
 {
 	struct pcap_rdma *rdma = p->priv;
-	const struct filter_link link = { p->linktype == DLT_EN10MB, sniffer_kept(rdma->sniffer) };
+	const struct filter_link link = { p->linktype == DLT_EN10MB,
+					  rdma->engine->kept(rdma->sniffer) };
 	struct sniffer_message message = { .text = "BPF program is not valid" };
 	struct filter *filter = NULL;
 	uint32_t bytes;
@@ -217,7 +219,7 @@ static int rdma_setfilter(pcap_t *p, struct bpf_program *program)
 	}
 	free(rdma->filter);
 	rdma->filter = filter;
-	sniffer_hint_filter(rdma->sniffer, program->bf_insns, program->bf_len);
+	rdma->engine->hint_filter(rdma->sniffer, program->bf_insns, program->bf_len);
 	return 0;
 }
 
@@ -231,7 +233,7 @@ static int rdma_setdirection(pcap_t *p, pcap_direction_t direction)
 	const struct pcap_rdma *rdma = p->priv;
 	struct sniffer_message message;
 
-	if (sniffer_set_direction(rdma->sniffer, directions[direction], &message))
+	if (rdma->engine->set_direction(rdma->sniffer, directions[direction], &message))
 		return report(p, &message);
 	return 0;
 }
@@ -249,7 +251,7 @@ static int rdma_set_datalink(pcap_t *p, int dlt)
 
 	for (enum sniffer_link link = SNIFFER_ERF; link < ARRAY_SIZE(links); link++)
 		if (links[link] == (u_int)dlt)
-			sniffer_set_link(rdma->sniffer, link);
+			rdma->engine->set_link(rdma->sniffer, link);
 	return 0;
 }
 
@@ -258,7 +260,7 @@ static int rdma_stats(pcap_t *p, struct pcap_stat *stat)
 	const struct pcap_rdma *rdma = p->priv;
 	struct sniffer_stats stats;
 
-	sniffer_stats(rdma->sniffer, &stats);
+	rdma->engine->stats(rdma->sniffer, &stats);
 	stat->ps_recv = (u_int)(rdma->delivered + stats.port_packets);
 	/* These stop at the top, since a wrap could read as no loss. */
 	stat->ps_drop = (u_int)MIN(stats.dropped, UINT_MAX);
@@ -293,7 +295,7 @@ static void rdma_breakloop(pcap_t *p)
 	const struct pcap_rdma *rdma = p->priv;
 
 	__atomic_store_n(&p->break_loop, 1, __ATOMIC_SEQ_CST);
-	sniffer_wake(rdma->sniffer);
+	rdma->engine->wake(rdma->sniffer);
 }
 
 static void rdma_cleanup(pcap_t *p)
@@ -302,7 +304,7 @@ static void rdma_cleanup(pcap_t *p)
 	struct sniffer_message message;
 
 	/* There is no way to return a failure, so the keeper logs it. */
-	sniffer_close(rdma->sniffer, &message);
+	rdma->engine->close(rdma->sniffer, &message);
 	free(rdma->filter);
 	p->fd = -1; /* it was the engine's */
 	pcapint_cleanup_live_common(p);
@@ -339,6 +341,7 @@ static int rdma_activate(pcap_t *p)
 		[SNIFFER_FAILED] = PCAP_ERROR,
 		[SNIFFER_NO_DEVICE] = PCAP_ERROR_NO_SUCH_DEVICE,
 		[SNIFFER_DENIED] = PCAP_ERROR_PERM_DENIED,
+		[SNIFFER_EXHAUSTED] = PCAP_ERROR,
 	};
 	struct pcap_rdma *rdma = p->priv;
 	struct sniffer_message message;
@@ -358,22 +361,23 @@ static int rdma_activate(pcap_t *p)
 		.statistics_only = p->snapshot == 1,
 	};
 
-	rdma->sniffer = sniffer_open(p->opt.device, &config, &message);
+	rdma->engine = engine_load(&message);
+	rdma->sniffer = rdma->engine ? rdma->engine->open(p->opt.device, &config, &message) : NULL;
 	report(p, &message);
 	if (!rdma->sniffer)
 		return errors[message.fault];
-	p->linktype = (int)links[sniffer_link(rdma->sniffer)];
+	p->linktype = (int)links[rdma->engine->link(rdma->sniffer)];
 	if (p->linktype == DLT_ERF && !set_list(&p->dlt_list, &p->dlt_count, &links[SNIFFER_ERF],
 						ARRAY_SIZE(links) - SNIFFER_ERF)) {
-		sniffer_close(rdma->sniffer, &message);
+		rdma->engine->close(rdma->sniffer, &message);
 		return report(p, &(struct sniffer_message){ .text = "out of memory" });
 	}
-	rdma->batch = sniffer_batch(rdma->sniffer);
+	rdma->batch = rdma->engine->batch(rdma->sniffer);
 	rdma->snaplen = config.snaplen;
 	rdma->nano = p->opt.tstamp_precision == PCAP_TSTAMP_PRECISION_NANO;
 
 	p->bpf_codegen_flags |= LIVE_CODE;
-	p->fd = p->selectable_fd = sniffer_fd(rdma->sniffer);
+	p->fd = p->selectable_fd = rdma->engine->fd(rdma->sniffer);
 	p->read_op = rdma_read;
 	p->inject_op = rdma_inject;
 	p->setfilter_op = rdma_setfilter;
@@ -395,7 +399,7 @@ pcap_t *rdmasniff_create(const char *device, char *errbuf, int *is_ours)
 					    PCAP_TSTAMP_PRECISION_NANO };
 	pcap_t *p;
 
-	*is_ours = sniffer_claims(device);
+	*is_ours = engine_claims(device);
 	p = *is_ours ? PCAP_CREATE_COMMON(errbuf, struct pcap_rdma) : NULL;
 	if (!p)
 		return NULL;
@@ -438,11 +442,13 @@ __attribute__((visibility("default"))) int pcap_lookupnet(const char *device, bp
 							  bpf_u_int32 *maskp, char *errbuf)
 {
 	char interface[SNIFFER_INTERFACE_SIZE], unused[PCAP_ERRBUF_SIZE];
+	const struct sniffer_engine *engine;
 	struct sniffer_message message;
 
-	if (!device || !sniffer_claims(device))
+	if (!device || !engine_claims(device))
 		return libpcap_lookupnet(device, netp, maskp, errbuf);
-	if (sniffer_interface(device, interface, &message)) {
+	engine = engine_load(&message);
+	if (!engine || engine->interface(device, interface, &message)) {
 		snprintf(errbuf, PCAP_ERRBUF_SIZE, "%s", message.text);
 		return PCAP_ERROR;
 	}
@@ -492,10 +498,19 @@ static int add_port(const struct sniffer_port *port, void *user)
 	pcap_if_t *device = pcapint_add_dev(listing->devices, port->name, flags, port->description,
 					    listing->errbuf);
 
-	return device ? copy_addresses(listing, port->interface, device) : -1;
+	return !device || copy_addresses(listing, port->interface, device);
 }
 
+/* Without the engine, or where it may not run, the other devices are listed all the same. */
 int rdmasniff_findalldevs(pcap_if_list_t *devices, char *errbuf)
 {
-	return sniffer_list(add_port, &(struct listing){ devices, errbuf });
+	struct sniffer_message message;
+	const struct sniffer_engine *engine = host_has_rdma() ? engine_load(&message) : NULL;
+	const int result =
+		engine ? engine->list(add_port, &(struct listing){ devices, errbuf }, &message) : 0;
+
+	if (result >= 0 || message.fault != SNIFFER_EXHAUSTED)
+		return result > 0 ? PCAP_ERROR : 0;
+	snprintf(errbuf, PCAP_ERRBUF_SIZE, "%s", message.text);
+	return PCAP_ERROR;
 }

@@ -1,16 +1,15 @@
 // SPDX-License-Identifier: BSD-3-Clause
-/* Which ports there are, and which names are ours. */
+/* Which ports there are, and what a name stands for. */
 #include <stdio.h>
-#include <string.h>
-#include <strings.h>
 
-#include "environment.h"
-#include "plan.h"
-#include "sysfs.h"
+#include "host/environment.h"
+#include "host/sysfs.h"
+#include "source/plan.h"
 
 struct visitor {
 	int (*visit)(const struct sniffer_port *port, void *user);
 	void *user;
+	struct sniffer_message *message;
 };
 
 static int offer(const struct port *port, void *user)
@@ -18,10 +17,12 @@ static int offer(const struct port *port, void *user)
 	const struct visitor *visitor = user;
 	struct port_state state;
 	char description[96];
+	bool can;
 
-	if (!plan_can_capture(port))
+	if (plan_can_capture(port, &can, &state, visitor->message))
+		return -1;
+	if (!can)
 		return 0;
-	state = port_state(port);
 	snprintf(description, sizeof(description), "RDMA port%s%s, %s, %s%s",
 		 port->netdev[0] ? " of " : "", port->netdev,
 		 port->infiniband ? "InfiniBand" : "Ethernet",
@@ -31,44 +32,27 @@ static int offer(const struct port *port, void *user)
 			      visitor->user);
 }
 
-int sniffer_list(int (*visit)(const struct sniffer_port *port, void *user), void *user)
+int sniffer_list(int (*visit)(const struct sniffer_port *port, void *user), void *user,
+		 struct sniffer_message *message)
 {
-	struct visitor visitor = { visit, user };
-	struct sniffer_message unused;
-
-	return environment_check(&unused) ? 0 : port_each(offer, &visitor);
+	if (environment_check(message))
+		return -1;
+	return port_each(offer, &(struct visitor){ visit, user, message }, message);
 }
 
 int sniffer_interface(const char *text, char interface[SNIFFER_INTERFACE_SIZE],
 		      struct sniffer_message *message)
 {
-	struct name name;
 	struct plan plan;
-	const char *found = "";
+	const char *found = "", *typed = plan.name.ports[0].device;
 
-	message->text[0] = '\0';
-	if (name_parse(text, &name, message) || environment_check(message) ||
-	    plan_make(&name, &plan, message))
+	if (plan_make(text, &plan, message))
 		return -1;
 	/* A VLAN or a bridge has addresses of its own. */
-	if (name.port_count == 1 && !sysfs_exists(DEVICE_DIR, name.ports[0].device))
-		found = name.ports[0].device;
+	if (plan.name.port_count == 1 && !sysfs_exists(DEVICE_DIR, typed))
+		found = typed;
 	else if (plan.count == 1)
 		found = port_interface(&plan.ports[0]);
 	snprintf(interface, SNIFFER_INTERFACE_SIZE, "%s", found);
 	return 0;
-}
-
-bool sniffer_claims(const char *name)
-{
-	const size_t length = strcspn(name, ":,+/");
-	struct sniffer_message unused;
-
-	if (!strncasecmp(name, SNIFFER_PREFIX, strlen(SNIFFER_PREFIX)))
-		return true;
-	if (!length || length >= DEVICE_NAME_SIZE || name[0] == '.' || !strcmp(name, "any") ||
-	    if_nametoindex(name))
-		return false;
-	return !environment_check(&unused) &&
-	       sysfs_exists("class/infiniband/%.*s", (int)length, name);
 }

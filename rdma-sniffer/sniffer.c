@@ -10,10 +10,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "environment.h"
-#include "exhaustion.h"
-#include "merge.h"
-#include "message.h"
+#include "base/message.h"
+#include "source/merge.h"
 
 /* In an epoll event, in place of a source's and a descriptor's index. */
 #define FLAG_EVENT UINT32_MAX
@@ -93,24 +91,16 @@ static struct sniffer *allocate(void)
 struct sniffer *sniffer_open(const char *text, const struct sniffer_config *config,
 			     struct sniffer_message *message)
 {
-	struct sniffer *sniffer;
-	struct name name;
-	int result;
+	struct sniffer *sniffer = allocate();
+	int result = sniffer ? sources_open(&sniffer->sources, text, config, message) : -1;
 
-	exhaustion_forget();
-	message->text[0] = '\0';
-	if (name_parse(text, &name, message) || environment_check(message))
-		return NULL;
-	sniffer = allocate();
-	result = sniffer ? sources_open(&sniffer->sources, &name, config, message) : -1;
-	if (!sniffer || (!result && open_descriptor(sniffer))) {
-		exhaustion_note(errno);
-		result = fail(
-			message,
-			"cannot prepare to wait for packets: %s; this needs Linux 4.14 or later",
-			strerror(errno));
-	}
-	if (!exhaustion_check(message) && !result)
+	if (!sniffer || (!result && open_descriptor(sniffer)))
+		result = fail_if_exhausted(errno, message)
+				 ?: fail(message,
+					 "cannot prepare to wait for packets: %s; this needs Linux "
+					 "4.14 or later",
+					 strerror(errno));
+	if (!result)
 		return sniffer;
 	if (sniffer)
 		sniffer_close(sniffer, &(struct sniffer_message){ 0 });
@@ -193,10 +183,8 @@ uint32_t sniffer_kept(const struct sniffer *sniffer)
 
 	EACH_SOURCE(source, sniffer)
 		if (source->kept != UINT32_MAX)
-			kept = MIN(kept,
-				   source->kept -
-					   VIEW_MAX_STRIPPED * (uint32_t)(source->decap +
-									  source->port.infiniband));
+			kept = MIN(kept, source->kept - view_overhead(source->decap,
+								      source->port.infiniband));
 	return kept;
 }
 

@@ -4,6 +4,8 @@
  * and never exits. One thread at a time reads a sniffer; sniffer_wake() and sniffer_stats() may
  * also come from another thread or a signal handler.
  *
+ * Programs reach it through loader.h. The folders here implement it.
+ *
  * A function that takes a message returns -1 or NULL on failure, and says why in it.
  */
 #ifndef SNIFFER_H
@@ -13,20 +15,10 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "base/message.h"
+#include "base/packet.h"
+
 #define SNIFFER_PREFIX "rdma:"
-
-enum sniffer_fault {
-	SNIFFER_FAILED,
-	SNIFFER_NO_DEVICE,
-	SNIFFER_DENIED,
-};
-
-/* One line, no longer than libpcap's error buffer: an error, or after a success, any warnings. */
-struct sniffer_message {
-	enum sniffer_fault fault;
-	int32_t error; /* the errno with which a driver refused, or 0 */
-	char text[256];
-};
 
 /* Listing */
 
@@ -38,17 +30,16 @@ struct sniffer_port {
 	bool running;	       /* has a link */
 };
 
-/* Visits each port that can be captured, until a visit returns non-zero, and returns that. */
-int sniffer_list(int (*visit)(const struct sniffer_port *port, void *user), void *user);
+/* Visits each port that can be captured, until a visit returns a positive number, and returns that.
+ */
+int sniffer_list(int (*visit)(const struct sniffer_port *port, void *user), void *user,
+		 struct sniffer_message *message);
 
 #define SNIFFER_INTERFACE_SIZE 16 /* IFNAMSIZ */
 
 /* The interface that has the addresses of a name's port. It is empty unless there is just one. */
 int sniffer_interface(const char *text, char interface[SNIFFER_INTERFACE_SIZE],
 		      struct sniffer_message *message);
-
-/* The helper program that lies beside the library. */
-#define SNIFFER_KEEPER "pcap-rdma-keeper"
 
 /* Text that does not apply is empty. */
 struct sniffer_facts {
@@ -72,6 +63,7 @@ struct sniffer_facts {
 	bool counts_copies; /* the port's packet counters may include the sniffer's copies */
 	bool has_rings;	    /* in locked memory */
 	bool is_mlx5;
+	bool has_tracers;
 	bool needs_root;
 	bool left_armed;
 };
@@ -85,16 +77,6 @@ enum sniffer_depth {
 int sniffer_survey(const char *text, enum sniffer_depth depth,
 		   void (*visit)(const struct sniffer_facts *facts, void *user), void *user,
 		   struct sniffer_message *message);
-
-/* "/sys", unless libibverbs has been given another. */
-const char *sniffer_sysfs_root(void);
-
-/* Whether a device name is for this engine. Never loads a verbs provider or opens a device. */
-bool sniffer_claims(const char *name);
-
-/* Bytes, from a whole number with K, M or G, as `buffer=` takes it. 0 if it is none, or over 1024G.
- */
-uint64_t sniffer_parse_size(const char *text);
 
 /* Opening */
 
@@ -174,13 +156,6 @@ int sniffer_set_direction(struct sniffer *sniffer, enum sniffer_direction direct
 
 #define SNIFFER_BATCH 64
 
-struct sniffer_packet {
-	const uint8_t *data; /* in the ring */
-	uint32_t caplen;     /* bytes at data, which may exceed the snapshot length */
-	uint32_t len;	     /* bytes on the wire */
-	uint64_t time;	     /* nanoseconds since 1970 */
-};
-
 enum sniffer_way {
 	SNIFFER_UNKNOWN_WAY, /* the port's address is not known */
 	SNIFFER_SENT,
@@ -250,5 +225,25 @@ void sniffer_stats(struct sniffer *sniffer, struct sniffer_stats *stats);
 /* One of the first port's hw_counters, or of `ethtool -S` for this member of it; most have one. */
 bool sniffer_counter(const struct sniffer *sniffer, uint32_t member, const char *name,
 		     uint64_t *value);
+
+/* All of the above, as the one symbol that the library exports. */
+#define SNIFFER_FUNCTIONS(X)                                                                       \
+	X(list)                                                                                    \
+	X(interface)                                                                               \
+	X(survey)                                                                                  \
+	X(open)                                                                                    \
+	X(close) X(setup) X(disarm) X(link) X(set_link) X(hint_filter) X(kept) X(set_direction)    \
+		X(way) X(batch) X(borrow) X(visit) X(pending) X(wait) X(wake) X(fd) X(stats)       \
+			X(counter)
+
+#define SNIFFER_MEMBER(name)                                                                       \
+	__typeof__(sniffer_##name) *name; /* NOLINT(bugprone-macro-parentheses) */
+
+struct sniffer_engine {
+	const char *version; /* of pcap-rdma; no other's will do */
+	SNIFFER_FUNCTIONS(SNIFFER_MEMBER)
+};
+
+extern const struct sniffer_engine sniffer_engine __attribute__((visibility("default")));
 
 #endif

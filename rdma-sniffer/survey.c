@@ -1,43 +1,36 @@
 // SPDX-License-Identifier: BSD-3-Clause
 /* What each port is and what keeps it from being captured, found without changing anything. */
 #include <errno.h>
-#include <stdio.h>
 #include <string.h>
-#include <sys/file.h>
 #include <unistd.h>
 
-#include "adapter.h"
-#include "environment.h"
-#include "interface.h"
-#include "keeper/job.h"
-#include "plan.h"
-#include "refusal.h"
-#include "sysfs.h"
+#include "host/environment.h"
+#include "host/netdevs.h"
+#include "host/refusal.h"
+#include "host/sysfs.h"
+#include "keeper/client.h"
+#include "source/plan.h"
+#include "verbs/adapter.h"
 
 struct surveyor {
 	void (*visit)(const struct sniffer_facts *facts, void *user);
 	void *user;
 	enum sniffer_depth depth;
+	struct sniffer_message *message;
 };
 
-static const char *method_of(const struct port *port)
-{
-	static const char *const methods[] = {
-		[FAMILY_MLX4] = "sniffer flow",	     [FAMILY_MLX5] = "sniffer flow",
-		[FAMILY_BNXT] = "sniffer flow",	     [FAMILY_CHELSIO] = "tracers",
-		[FAMILY_RXE] = "interface and eBPF", [FAMILY_SIW] = "interface and lo",
-		[FAMILY_INTERFACE] = "interface",
-	};
-
-	return port_is_armed_by_firmware(port) ? "firmware sniffer" : methods[port->family];
-}
-
-static bool is_locked_down(void)
+static int refuse_under_lockdown(const struct port *port, struct sniffer_message *message)
 {
 	char modes[64];
 
-	return sysfs_text(modes, sizeof(modes), "kernel/security/lockdown") &&
-	       !strstr(modes, "[none]");
+	if (sysfs_text(modes, sizeof(modes), message, "kernel/security/lockdown"))
+		return -1;
+	if (!*modes || strstr(modes, "[none]"))
+		return 0;
+	return fail(message,
+		    "%s: kernel lockdown blocks its sniffer; boot without Secure Boot, or mirror "
+		    "the switch port",
+		    port->name);
 }
 
 /* That the caller lacks CAP_NET_RAW says nothing of the port: dumpcap may have it. */
@@ -58,84 +51,67 @@ static int find_obstacle(const struct port *port, const struct sniffer_facts *fa
 	struct adapter adapter;
 	int result;
 
-	if (port->family == FAMILY_OTHER)
+	if (port->driver->method == METHOD_NONE)
 		return refuse_without_sniffer(port, message);
-	if (port->virtual_function && port->family != FAMILY_INTERFACE)
+	if (port->virtual_function)
 		return refuse_virtual_function(port, message);
-	if (facts->needs_root && is_locked_down())
-		return fail(message,
-			    "%s: kernel lockdown blocks its sniffer; boot without Secure Boot, or "
-			    "mirror the switch port",
-			    port->name);
-	if (port->family == FAMILY_CHELSIO && !geteuid() && !sysfs_exists(TRACER_DIR, facts->pci))
+	if (facts->needs_root && refuse_under_lockdown(port, message))
+		return -1;
+	if (facts->has_tracers && !geteuid() && !sysfs_exists(TRACER_DIR, facts->pci))
 		return fail(message,
 			    "%s needs debugfs; run mount -t debugfs none /sys/kernel/debug",
 			    port->name);
 	if (!port_has_sniffer(port))
-		return interface_exists(port->netdev) ? 0 : refuse_foreign_interface(port, message);
+		return require_interface(port, refuse_foreign_interface, message);
 	result = adapter_open(&adapter, port, message);
-	if (!result && (depth == SNIFFER_PROBE || port->family == FAMILY_BNXT))
+	if (!result && (depth == SNIFFER_PROBE || port->driver->may_lack_queue))
 		result = probe(&adapter, message);
 	adapter_close(&adapter);
 	return result;
 }
 
-static void read_record(const struct port *port, struct sniffer_facts *facts)
-{
-	char path[PATH_MAX];
-	struct record record;
-	int fd;
-
-	snprintf(path, sizeof(path), RECORD_DIR "/" RECORD_NAME, facts->pci, port->number);
-	fd = open(path, O_RDONLY | O_CLOEXEC);
-	if (fd < 0)
-		return;
-	if (read(fd, &record, sizeof(record)) == sizeof(record)) {
-		if (flock(fd, LOCK_SH | LOCK_NB))
-			facts->capturer = record.capturer;
-		else
-			facts->left_armed = record_is_stale(&record);
-	}
-	close(fd);
-}
-
 static int describe(const struct port *port, void *user)
 {
 	const struct surveyor *surveyor = user;
-	const struct port_state state = port_state(port);
-	const struct member_names members = port_member_names(port);
-	char pci[64], firmware[64], parent[DEVICE_NAME_SIZE] = "";
+	struct sniffer_message *message = surveyor->message;
+	const struct member_names members = netdevs_names(port);
+	char pci[64] = "", firmware[64], parent[DEVICE_NAME_SIZE] = "";
+	struct port_state state;
 	struct sniffer_facts facts = {
 		.name = port->name,
 		.netdev = port->netdev,
-		.driver = port->driver,
+		.driver = port->driver_name,
 		.pci = pci,
 		.firmware = firmware,
 		.members = port->bond[0] ? members.text : "",
 		.parent = parent,
 		.rate = state.rate,
-		.method = method_of(port),
-		.numa_node = port_numa_node(port),
+		.method = port_method(port),
 		.infiniband = port->infiniband,
-		.up = state.up,
-		.running = state.running,
 		.virtual_function = port->virtual_function,
 		.switchdev = port_is_switchdev(port),
-		.counts_copies = port->family == FAMILY_MLX4 && !port->infiniband,
+		.counts_copies = port->driver->counts_copies && !port->infiniband,
 		.has_rings = port_has_sniffer(port),
-		.is_mlx5 = port->family == FAMILY_MLX5,
-		.needs_root = port_is_armed_by_firmware(port) || port->family == FAMILY_CHELSIO,
+		.is_mlx5 = port->driver->has_mlx5dv,
+		.has_tracers = port->driver->method == METHOD_TRACERS,
+		.needs_root = port_can_stay_armed(port),
 	};
 
-	sysfs_text(firmware, sizeof(firmware), DEVICE_DIR "/fw_ver", port->device);
-	if (!*port->driver || !sysfs_link(pci, sizeof(pci), DEVICE_DIR "/device", port->device))
-		*pci = '\0';
-	if (port->virtual_function && !port_parent(port, parent))
-		*parent = '\0';
+	if (*port->driver_name)
+		sysfs_link(pci, sizeof(pci), DEVICE_DIR "/device", port->device);
+	if (port_state(port, &state, message) || port_numa_node(port, &facts.numa_node, message) ||
+	    sysfs_text(firmware, sizeof(firmware), message, DEVICE_DIR "/fw_ver", port->device) ||
+	    (port->virtual_function && port_parent(port, parent, message)) ||
+	    (facts.needs_root && keeper_inspect(port, &facts, message)))
+		return -1;
+	facts.up = state.up;
+	facts.running = state.running;
 	if (find_obstacle(port, &facts, surveyor->depth, &facts.obstacle))
 		facts.method = NULL;
-	if (facts.needs_root)
-		read_record(port, &facts);
+	if (facts.obstacle.fault == SNIFFER_EXHAUSTED) {
+		*message = facts.obstacle;
+		return -1;
+	}
 	surveyor->visit(&facts, surveyor->user);
 	return 0;
 }
@@ -143,25 +119,23 @@ static int describe(const struct port *port, void *user)
 /* An adapter whose RDMA driver is not loaded has an interface and no port. */
 static int explain_none(struct sniffer_message *message)
 {
-	static const char *const modules[][2] = { { "mlx5_core", "mlx5_ib" },
-						  { "mlx4_core", "mlx4_ib" },
-						  { "bnxt_en", "bnxt_re" },
-						  { "cxgb4", "iw_cxgb4" } };
-	SYSFS_LIST netdevs = sysfs_list("class/net");
+	SYSFS_LIST(netdevs);
 
+	if (sysfs_list(&netdevs, message, "class/net"))
+		return -1;
 	for (const char *netdev; (netdev = sysfs_next(&netdevs));) {
 		char driver[32];
 
 		sysfs_link(driver, sizeof(driver), NETDEV_DIR "/device/driver", netdev);
-		for (size_t i = 0; i < ARRAY_SIZE(modules); i++)
-			if (!strcmp(driver, modules[i][0]))
-				return fail(message,
-					    "%s has no RDMA device here; run modprobe %s, and see "
-					    "whether rdma system show says netns exclusive",
-					    netdev, modules[i][1]);
+		if (driver_named(driver)->module)
+			return fail_as(message, SNIFFER_NO_DEVICE,
+				       "%s has no RDMA device here; run modprobe %s, and see "
+				       "whether rdma system show says netns exclusive",
+				       netdev, driver_named(driver)->module);
 	}
-	return fail(message, "there is no RDMA device here; in a container, capture on the host, "
-			     "and for a mirror port name its interface");
+	return fail_as(message, SNIFFER_NO_DEVICE,
+		       "there is no RDMA device here; in a container, capture on the host, "
+		       "and for a mirror port name its interface");
 }
 
 static int stop(const struct port *port, void *user)
@@ -174,19 +148,21 @@ int sniffer_survey(const char *text, enum sniffer_depth depth,
 		   void (*visit)(const struct sniffer_facts *facts, void *user), void *user,
 		   struct sniffer_message *message)
 {
-	struct surveyor surveyor = { visit, user, depth };
-	struct name name;
+	struct surveyor surveyor = { visit, user, depth, message };
 	struct plan plan;
+	int has_ports;
 
 	message->text[0] = '\0';
-	if (environment_check(message))
-		return -1;
-	if (!text)
-		return port_each(stop, NULL) ? port_each(describe, &surveyor)
-					     : explain_none(message);
-	if (name_parse(text, &name, message) || plan_make(&name, &plan, message))
+	if (!text) {
+		has_ports = environment_check(message) ?: port_each(stop, NULL, message);
+		if (has_ports < 0)
+			return -1;
+		return has_ports ? port_each(describe, &surveyor, message) : explain_none(message);
+	}
+	if (plan_make(text, &plan, message))
 		return -1;
 	for (const struct port *port = plan.ports; port < plan.ports + plan.count; port++)
-		describe(port, &surveyor);
+		if (describe(port, &surveyor))
+			return -1;
 	return 0;
 }

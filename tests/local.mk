@@ -77,7 +77,7 @@ tests_unit_unit_SOURCES = \
 	%D%/unit/words.c \
 	%D%/unit/wraps.c
 tests_unit_unit_CPPFLAGS = $(TEST_CPPFLAGS) $(CHECK_CFLAGS)
-tests_unit_unit_LDADD = $(ON_EMULATOR) librdmacap.a libsniffer.a $(VERBS_LIBS) $(RDMACAP_LIBS) $(CHECK_LIBS) -ldl
+tests_unit_unit_LDADD = $(ON_EMULATOR) librdmacap.a $(ENGINE_ARCHIVES) $(VERBS_LIBS) $(NETLINK_LIBS) $(RDMACAP_LIBS) $(CHECK_LIBS) -ldl
 tests_unit_unit_LDFLAGS = $(RUN_PATH)
 
 check-programs: all
@@ -86,13 +86,14 @@ check-programs: all
 # The peer is the same libpcap source with its own RDMA module in the slot.
 PEER = tests/bench/peer/$(SONAME)
 $(PEER): libpcap/core.a
-	$(AM_V_CCLD)$(call link_libpcap,libpcap/pcap-rdmasniff.o)
+	$(AM_V_CCLD)$(call link_libpcap,libpcap/pcap-rdmasniff.o $(VERBS_LIBS))
 
-EXTRA_PROGRAMS = tests/bench/mirror tests/bench/reader tests/bench/stalled
+EXTRA_PROGRAMS = tests/bench/crc tests/bench/mirror tests/bench/reader tests/bench/stalled
 tests_bench_reader_SOURCES = %D%/bench/bare.c %D%/bench/bare.h %D%/bench/reader.c
 tests_bench_reader_CPPFLAGS = $(TEST_CPPFLAGS)
-tests_bench_reader_LDADD = $(ON_EMULATOR) libsniffer.a $(VERBS_LIBS)
+tests_bench_reader_LDADD = $(ON_EMULATOR) $(ENGINE_ARCHIVES) $(VERBS_LIBS) $(NETLINK_LIBS)
 tests_bench_reader_LDFLAGS = $(RUN_PATH)
+tests_bench_crc_LDADD = $(RDMACAP_LIBS)
 tests_bench_mirror_LDADD = $(LIBRARY)
 tests_bench_mirror_LDFLAGS = $(RUN_PATH)
 tests_bench_stalled_CPPFLAGS = $(TEST_CPPFLAGS)

@@ -5,9 +5,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/message.h"
 #include "filter/step.h"
 #include "filter/word.h"
-#include "message.h"
 
 struct splicer {
 	struct assembler code;

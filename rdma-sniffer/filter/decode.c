@@ -3,9 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/message.h"
 #include "filter/simplify.h"
 #include "filter/step.h"
-#include "message.h"
 
 /* What Linux offers at negative offsets. <linux/filter.h> clashes with <pcap/bpf.h>. */
 #define ANCILLARY 0xfffff000U

@@ -9,7 +9,8 @@
 
 #include <pcap/pcap.h>
 
-#include "sniffer.h"
+#include "base/message.h"
+#include "base/packet.h"
 
 struct filter;
 

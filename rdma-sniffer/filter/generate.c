@@ -7,8 +7,8 @@
 #include <netinet/in.h>
 #include <pcap/sll.h>
 
+#include "base/util.h"
 #include "filter/word.h"
-#include "util.h"
 #include "wire/mad.h"
 
 /* BPF has no loops. */

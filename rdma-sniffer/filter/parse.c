@@ -5,8 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/message.h"
 #include "filter/word.h"
-#include "message.h"
 #include "wire/headers.h"
 #include "wire/opcode.h"
 

@@ -3,8 +3,8 @@
 #include <endian.h>
 #include <string.h>
 
+#include "base/util.h"
 #include "filter/step.h"
-#include "util.h"
 
 /* A conditional move would make each step wait for the load of the one before. */
 #define KEEP_BRANCH() __asm__ volatile("")

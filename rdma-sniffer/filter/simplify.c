@@ -3,8 +3,8 @@
 
 #include <stdlib.h>
 
+#include "base/util.h"
 #include "filter/step.h"
-#include "util.h"
 
 /* The scratch words come first, so that an instruction's k numbers them. */
 enum {

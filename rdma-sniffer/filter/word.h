@@ -3,8 +3,8 @@
 #ifndef FILTER_WORD_H
 #define FILTER_WORD_H
 
+#include "base/message.h"
 #include "filter/assembler.h"
-#include "sniffer.h"
 
 #define MAX_WORDS 256
 

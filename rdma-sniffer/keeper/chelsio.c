@@ -7,10 +7,10 @@
 #include <sys/file.h>
 #include <unistd.h>
 
-#include "interface.h"
+#include "host/interface.h"
+#include "host/refusal.h"
+#include "host/sysfs.h"
 #include "keeper/job.h"
-#include "refusal.h"
-#include "sysfs.h"
 
 #define TRACERS 4U
 #define WHAT "the tracers in /sys/kernel/debug/cxgb4"
@@ -18,7 +18,9 @@
 
 static int show(struct job *job, uint32_t tracer, char text[128])
 {
-	if (sysfs_text(text, 128, TRACER_DIR "/trace%u", job->function, tracer))
+	if (sysfs_text(text, 128, &job->message, TRACER_DIR "/trace%u", job->function, tracer))
+		return -1;
+	if (*text)
 		return 0;
 	if (errno != ENOENT)
 		return refuse_file(job, WHAT, errno);
@@ -28,11 +30,11 @@ static int show(struct job *job, uint32_t tracer, char text[128])
 
 static int program(struct job *job, uint32_t tracer, const char *setting)
 {
-	const int fd = sysfs_open(O_WRONLY, TRACER_DIR "/trace%u", job->function, tracer);
-	const int result = fd < 0 || write(fd, setting, strlen(setting)) < 0
-				   ? refuse_file(job, WHAT, errno)
-				   : 0;
+	int fd, result = sysfs_open(&fd, O_WRONLY, &job->message, TRACER_DIR "/trace%u",
+				    job->function, tracer);
 
+	if (!result && (fd < 0 || write(fd, setting, strlen(setting)) < 0))
+		result = refuse_file(job, WHAT, errno);
 	if (fd >= 0)
 		close(fd);
 	return result;
@@ -40,10 +42,12 @@ static int program(struct job *job, uint32_t tracer, const char *setting)
 
 static int take_pair(struct job *job)
 {
-	const int64_t channel = sysfs_number(NETDEV_DIR "/dev_port", job->port.netdev);
+	int64_t channel;
 	uint32_t unused[TRACERS], count = 0;
 	char text[128];
 
+	if (sysfs_number(&channel, &job->message, NETDEV_DIR "/dev_port", job->port.netdev))
+		return -1;
 	if (channel < 0)
 		return refuse_without_interface(&job->port, &job->message);
 	for (uint32_t tracer = 0; tracer < TRACERS; tracer++) {
@@ -74,9 +78,10 @@ static int take_pair(struct job *job)
 /* Tracers have no owner, so the keepers of two ports must not choose at the same moment. */
 int chelsio_arm(struct job *job)
 {
-	const int directory = sysfs_open(O_RDONLY, TRACER_DIR, job->function);
-	int result;
+	int directory, result;
 
+	if (sysfs_open(&directory, O_RDONLY, &job->message, TRACER_DIR, job->function))
+		return -1;
 	for (int i = 0; directory >= 0 && flock(directory, LOCK_EX | LOCK_NB); i++) {
 		if (i == 1000)
 			return fail(&job->message,

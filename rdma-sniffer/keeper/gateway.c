@@ -7,7 +7,7 @@
 #include <linux/pci_regs.h>
 #include <unistd.h>
 
-#include "sysfs.h"
+#include "host/sysfs.h"
 
 #define WHAT "the adapter's PCI configuration space"
 #define MAX_CAPABILITIES 48
@@ -226,8 +226,9 @@ static int find_capability(struct gateway *gateway)
 int gateway_open(struct gateway *gateway, struct job *job)
 {
 	*gateway = (struct gateway){ job, 0 };
-	if (job->config < 0)
-		job->config = sysfs_open(O_RDWR, DEVICE_DIR "/device/config", job->port.device);
+	if (job->config < 0 && sysfs_open(&job->config, O_RDWR, &job->message,
+					  DEVICE_DIR "/device/config", job->port.device))
+		return -1;
 	if (job->config < 0)
 		return refuse_file(job, WHAT, errno);
 	return find_capability(gateway) || unlock_if_ours(gateway) ? -1 : 0;

@@ -272,8 +272,6 @@ static int arm(struct job *job, uint32_t directions)
 	struct firmware firmware;
 	int result;
 
-	if (!job->port.infiniband)
-		return fail(&job->message, "%s is not an InfiniBand port", job->port.name);
 	job->record->qp = job->qp;
 	result = reach(&firmware, job);
 	for (uint32_t direction = 0; direction < directions && !result; direction++)

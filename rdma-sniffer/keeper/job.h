@@ -3,25 +3,10 @@
 #ifndef KEEPER_JOB_H
 #define KEEPER_JOB_H
 
-#include <sys/types.h>
-
+#include "base/message.h"
+#include "host/port.h"
 #include "keeper/protocol.h"
-#include "message.h"
-#include "port.h"
-
-#define RECORD_DIR "/run/pcap-rdma"
-#define RECORD_NAME "%s-port%u"
-#define TRACER_DIR "kernel/debug/cxgb4/%s"
-
-/* A mapped file, written before each step, so that it is true even after SIGKILL. */
-struct record {
-	pid_t capturer;
-	char command[20];
-	uint32_t armed; /* a bit for each direction or tracer */
-	uint32_t qp;
-	uint32_t ticket;    /* with which the adapter's gateway may be locked */
-	uint32_t semaphore; /* likewise for its command interface */
-};
+#include "keeper/record.h"
 
 struct job {
 	struct port port;
@@ -39,11 +24,6 @@ struct job {
 int record_take(struct job *job);
 void record_sign(struct job *job, pid_t capturer);
 void record_release(void);
-
-static inline bool record_is_stale(const volatile struct record *record)
-{
-	return record->armed || record->ticket || record->semaphore;
-}
 
 #define CAPABILITY(number) (UINT64_C(1) << (number))
 

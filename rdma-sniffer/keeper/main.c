@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: BSD-3-Clause
 /* pcap-rdma-keeper: arms a port for one capture, and disarms it however that capture ends. */
+#include <dirent.h>
 #include <errno.h>
 #include <linux/capability.h>
 #include <poll.h>
@@ -13,7 +14,8 @@
 #include <syslog.h>
 #include <unistd.h>
 
-#include "environment.h"
+#include "base/places.h"
+#include "host/environment.h"
 #include "keeper/job.h"
 
 /* Root owns every file that the keeper opens, so only another user needs this. */
@@ -27,33 +29,18 @@
 
 static const struct duty {
 	const char *name;
-	enum family family;
+	enum method method;
 	uint64_t to_arm; /* capabilities */
 	uint64_t to_undo;
 	int (*arm)(struct job *job);
 	int (*undo)(struct job *job); /* NULL if the kernel undoes it when this process ends */
 } duties[] = {
-	{ KEEPER_INFINIBAND, FAMILY_MLX5, FIRMWARE, 0, infiniband_arm, infiniband_undo },
-	{ KEEPER_FIRST_DIRECTION, FAMILY_MLX5, FIRMWARE, 0, infiniband_arm_first, infiniband_undo },
-	{ KEEPER_CHELSIO, FAMILY_CHELSIO, FILES, FILES, chelsio_arm, chelsio_undo },
-	{ KEEPER_RXE, FAMILY_RXE, EBPF, 0, rxe_arm, NULL },
+	{ KEEPER_INFINIBAND, METHOD_SNIFFER, FIRMWARE, 0, infiniband_arm, infiniband_undo },
+	{ KEEPER_FIRST_DIRECTION, METHOD_SNIFFER, FIRMWARE, 0, infiniband_arm_first,
+	  infiniband_undo },
+	{ KEEPER_CHELSIO, METHOD_TRACERS, FILES, FILES, chelsio_arm, chelsio_undo },
+	{ KEEPER_RXE, METHOD_RXE, EBPF, 0, rxe_arm, NULL },
 };
-
-int refuse_file(struct job *job, const char *what, int error)
-{
-	if (error == EACCES)
-		return fail_as(&job->message, SNIFFER_DENIED,
-			       "%s needs root for %s; run the program with sudo, and in a "
-			       "container, on the host",
-			       job->port.name, what);
-	if (error == EPERM)
-		return fail_as(&job->message, SNIFFER_DENIED,
-			       "%s: kernel lockdown blocks %s; boot without Secure Boot, or mirror "
-			       "the switch port",
-			       job->port.name, what);
-	return fail(&job->message, "%s: cannot use %s: %s; capture as root on the host",
-		    job->port.name, what, strerror(error));
-}
 
 static void reply(struct job *job, int result)
 {
@@ -143,11 +130,13 @@ static int run(struct job *job, char **argv, pid_t capturer)
 		close(KEEPER_VERBS);
 	if (environment_check(&job->message))
 		return -1;
-	if (strchr(argv[2], '/') ||
-	    !port_describe(argv[2], (uint32_t)strtoul(argv[3], NULL, 10), &job->port))
-		return fail_as(&job->message, SNIFFER_NO_DEVICE, "%s has gone; see dmesg", argv[2]);
+	if (strchr(argv[2], '/'))
+		return fail_as(&job->message, SNIFFER_NO_DEVICE, "%s is no device's name", argv[2]);
+	if (port_describe(argv[2], (uint32_t)strtoul(argv[3], NULL, 10), &job->port, &job->message))
+		return -1;
 	for (const struct duty *duty = duties; duty < duties + ARRAY_SIZE(duties); duty++) {
-		if (duty->family != job->port.family || job->port.virtual_function)
+		if (duty->method != job->port.driver->method ||
+		    (duty->undo && !port_can_stay_armed(&job->port)))
 			continue;
 		if (disarming ? !duty->undo : strcmp(argv[1], duty->name) != 0)
 			continue;
@@ -159,6 +148,22 @@ static int run(struct job *job, char **argv, pid_t capturer)
 		    argv[1]);
 }
 
+/* Those that it did not mark close-on-exec. A pipe's reader would wait for us to end. */
+static void close_the_programs_descriptors(void)
+{
+	DIR *open = opendir("/proc/self/fd");
+
+	if (!open)
+		return;
+	for (const struct dirent *entry; (entry = readdir(open));) {
+		const int fd = (int)strtol(entry->d_name, NULL, 10);
+
+		if (fd > KEEPER_VERBS && fd != dirfd(open))
+			close(fd);
+	}
+	closedir(open);
+}
+
 int main(int argc, char **argv)
 {
 	static struct job job = { .config = -1 };
@@ -168,12 +173,12 @@ int main(int argc, char **argv)
 
 	sigfillset(&all);
 	sigprocmask(SIG_SETMASK, &all, NULL);
-	closefrom(KEEPER_VERBS + 1);
+	close_the_programs_descriptors();
 	if (argc != 5 ||
 	    getsockopt(KEEPER_SOCKET, SOL_SOCKET, SO_PEERCRED, &peer,
 		       &(socklen_t){ sizeof(peer) }) ||
 	    chdir("/")) {
-		fputs(SNIFFER_KEEPER ": libpcap starts this program; see pcap-rdma(7)\n", stderr);
+		fputs(KEEPER_PROGRAM ": libpcap starts this program; see pcap-rdma(7)\n", stderr);
 		return 2;
 	}
 	result = run(&job, argv, peer.pid);

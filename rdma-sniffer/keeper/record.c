@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: BSD-3-Clause
-/* The note under /run of who has a port, and of what a killed keeper would leave on it. */
+/* Taking a port's record, and signing it. */
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
@@ -10,8 +10,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "host/sysfs.h"
 #include "keeper/job.h"
-#include "sysfs.h"
 
 /* For the keeper of a capture that has just ended to finish. */
 #define PATIENCE_MS 5000
@@ -26,14 +26,14 @@ static bool is_alive(pid_t process)
 
 int record_take(struct job *job)
 {
-	const int directory =
-		(mkdir(RECORD_DIR, 0755), open(RECORD_DIR, O_RDONLY | O_DIRECTORY | O_CLOEXEC));
 	char name[sizeof(job->function) + 16];
 	void *mapped;
+	int directory;
 
-	/* By PCI address, since a device can be renamed. */
 	sysfs_link(job->function, sizeof(job->function), DEVICE_DIR "/device", job->port.device);
 	snprintf(name, sizeof(name), RECORD_NAME, job->function, job->port.number);
+	mkdir(RECORD_DIR, 0755);
+	directory = open(RECORD_DIR, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	if (directory < 0)
 		return refuse_file(job, RECORD_DIR, errno == ENOENT && geteuid() ? EACCES : errno);
 	/* Private, or any user could lock it and so keep root from capturing. */

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: BSD-3-Clause
 /* A Chelsio adapter's traces. Those of every port arrive on its first port's interface. */
-#include "interface.h"
-#include "refusal.h"
+#include "host/interface.h"
+#include "host/refusal.h"
 #include "source/netdev.h"
 #include "wire/packet.h"
 
@@ -12,8 +12,9 @@ static int open_source(struct source *source, const struct source_request *reque
 {
 	struct port first;
 
-	if (!port_describe(source->port.device, 1, &first) || !interface_exists(first.netdev))
-		return refuse_without_interface(&source->port, message);
+	if (port_describe(source->port.device, 1, &first, message) ||
+	    require_interface(&first, refuse_without_interface, message))
+		return -1;
 	if (netdev_open((struct netdev *)source,
 			&(struct netdev_choice){ first.netdev, .protocol = TRACE_PROTOCOL },
 			request, message))

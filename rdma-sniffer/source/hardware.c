@@ -6,9 +6,9 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "interface.h"
-#include "refusal.h"
-#include "steering/flow.h"
+#include "host/netdevs.h"
+#include "host/refusal.h"
+#include "verbs/flow.h"
 
 /* From a stamp to its completion, with the error of the clocks' mapping. */
 #define DELAY_NS (50 * NS_PER_US)
@@ -43,16 +43,17 @@ static int open_ring(struct hardware *hardware, const struct source_request *req
 	const struct sniffer_config *config = request->config;
 	/* Nothing but libibverbs, as a way round whatever else an adapter turns out to dislike. */
 	const bool plain = request->name->ring == RING_VERBS;
-	const struct ring_request wanted = {
+	struct ring_request wanted = {
 		.kind = request->name->ring,
 		.exact_bytes = request->name->buffer,
 		.min_bytes = config->min_buffer,
 		.snaplen = request->needed,
-		.stamps = clock_open(&hardware->clock, &hardware->adapter, config->clock, plain),
 		.immediate = config->immediate,
 	};
-	int error;
 
+	if (clock_open(&hardware->clock, &hardware->adapter, config->clock, plain, &wanted.stamps,
+		       message))
+		return -1;
 	hardware->ring = ring_open(&hardware->adapter, &wanted, message);
 	if (!hardware->ring)
 		return -1;
@@ -61,9 +62,7 @@ static int open_ring(struct hardware *hardware, const struct source_request *req
 	clock_start(&hardware->clock, &hardware->adapter, hardware->ring->stamps);
 	if (config->clock != SNIFFER_CLOCK_BEST && config->clock != hardware->clock.kind)
 		warn_of_host_time(&hardware->source.port, message);
-	error = loss_open(&hardware->loss, hardware->ring, plain);
-	return error ? adapter_refused(&hardware->adapter, hardware->ring->step, error, message)
-		     : 0;
+	return loss_open(&hardware->loss, hardware->ring, plain, message);
 }
 
 static int hold_promiscuous(struct hardware *hardware, struct sniffer_message *message)
@@ -84,8 +83,10 @@ static int hold_promiscuous(struct hardware *hardware, struct sniffer_message *m
 	}
 	if (errno == EPERM)
 		return refuse_without_net_raw(port, message);
-	return fail(message, "%s cannot be made promiscuous (%s); capture where its interface is",
-		    port->name, strerror(errno));
+	return fail_if_exhausted(errno, message)
+		       ?: fail(message,
+			       "%s cannot be made promiscuous (%s); capture where its interface is",
+			       port->name, strerror(errno));
 }
 
 /* The firmware takes a command for each direction, so for a moment there is only one. */
@@ -118,23 +119,27 @@ static int steer(struct source *source, struct sniffer_message *message)
 	return hardware->flow ? 0 : -1;
 }
 
-static void warn_of_blind_spots(const struct hardware *hardware, struct sniffer_message *message)
+static int warn_of_blind_spots(const struct hardware *hardware, struct sniffer_message *message)
 {
 	const struct port *port = &hardware->source.port;
+	struct port_state state;
 
-	if (!port_state(port).running)
+	if (port_state(port, &state, message))
+		return -1;
+	if (!state.running)
 		message_warn(message, "%s is down, and shows nothing until its link is up",
 			     port->name);
 	if (port->bond[0])
 		message_warn(message,
 			     "%s bonds %s, and may be shown the traffic of %s alone; rdmacap "
 			     "doctor --selftest finds out",
-			     port->name, port_member_names(port).text, port->netdev);
+			     port->name, netdevs_names(port).text, port->netdev);
 	if (port->infiniband && hardware->adapter.link.port_cap_flags & IBV_PORT_SM)
 		message_warn(message,
 			     "a subnet manager runs on %s, which can stop the capture; run it on "
 			     "another port",
 			     port->name);
+	return 0;
 }
 
 static int open_source(struct source *source, const struct source_request *request,
@@ -161,8 +166,7 @@ static int open_source(struct source *source, const struct source_request *reque
 		source->direction.infiniband = &hardware->adapter.link;
 		source->ifindex = if_nametoindex(port->netdev);
 	}
-	warn_of_blind_spots(hardware, message);
-	return 0;
+	return warn_of_blind_spots(hardware, message);
 }
 
 static void close_source(struct source *source, bool inherited)

@@ -3,10 +3,10 @@
 #ifndef SOURCE_HARDWARE_H
 #define SOURCE_HARDWARE_H
 
-#include "clock.h"
-#include "loss.h"
-#include "ring/ring.h"
 #include "source/source.h"
+#include "verbs/clock.h"
+#include "verbs/loss.h"
+#include "verbs/ring/ring.h"
 
 struct hardware {
 	struct source source;

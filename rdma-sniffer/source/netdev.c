@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: BSD-3-Clause
 #include "source/netdev.h"
 
+#include <errno.h>
 #include <linux/if_packet.h>
 #include <poll.h>
 #include <stdlib.h>
@@ -8,8 +9,8 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "netlink.h"
-#include "refusal.h"
+#include "host/netlink.h"
+#include "host/refusal.h"
 
 #define DEFAULT_BYTES (64 * MIB)
 #define MIN_BYTES MIB
@@ -40,6 +41,9 @@ static int explain(const struct netdev *netdev, const char *interface, int statu
 {
 	const struct port *port = &netdev->source.port;
 
+	/* libpcap keeps no errno, but ends its message with the words for one. */
+	if (strstr(pcap_geterr(netdev->pcap), strerror(EMFILE)))
+		return fail_if_exhausted(EMFILE, message);
 	if (status == PCAP_ERROR_PERM_DENIED)
 		return refuse_without_net_raw(port, message);
 	if (status == PCAP_ERROR_IFACE_NOT_UP)
@@ -138,7 +142,7 @@ int netdev_open(struct netdev *netdev, const struct netdev_choice *choice,
 	netdev->copies = malloc((size_t)SNIFFER_BATCH * snaplen);
 	netdev->pcap = netdev->copies ? pcap_create(choice->interface, error) : NULL;
 	if (!netdev->pcap)
-		return fail(message, "%s: cannot allocate memory", source->port.name);
+		return fail_if_exhausted(errno, message) ?: fail_for_memory(message);
 	pcap_set_snaplen(netdev->pcap, (int)snaplen);
 	pcap_set_buffer_size(netdev->pcap, (int)bytes);
 	pcap_set_promisc(netdev->pcap, choice->promiscuous);
@@ -178,11 +182,12 @@ static int open_software(struct netdev *netdev, const struct source_request *req
 		return -1;
 	if (!found.ifindex || !if_indextoname(found.ifindex, netdev->source.port.netdev))
 		return refuse_foreign_interface(port, message);
-	return netdev_open(netdev,
-			   &(struct netdev_choice){ port->netdev,
-						    port->family == FAMILY_RXE ? RXE_FILTER : NULL,
-						    .promiscuous = request->name->promisc },
-			   request, message);
+	return netdev_open(
+		netdev,
+		&(struct netdev_choice){ port->netdev,
+					 port->driver->method == METHOD_RXE ? RXE_FILTER : NULL,
+					 .promiscuous = request->name->promisc },
+		request, message);
 }
 
 static int open_source(struct source *source, const struct source_request *request,
@@ -190,7 +195,7 @@ static int open_source(struct source *source, const struct source_request *reque
 {
 	const struct port *port = &source->port;
 
-	if (port->family != FAMILY_INTERFACE)
+	if (port->driver->method != METHOD_INTERFACE)
 		return open_software(netdev_of(source), request, message);
 	return netdev_open(netdev_of(source),
 			   &(struct netdev_choice){ port->netdev,

@@ -4,8 +4,8 @@
 
 #include <string.h>
 
-#include "plan.h"
-#include "refusal.h"
+#include "host/refusal.h"
+#include "source/plan.h"
 
 /* Room for the headers that a filter reads, whatever the snapshot length. */
 #define MIN_KEPT 256U
@@ -20,59 +20,79 @@ static int add(const struct opening *opening, const struct source_ops *ops, cons
 	       struct sniffer_message *message)
 {
 	struct sources *sources = opening->sources;
+	struct source *source = source_open(ops, port, &opening->request, message);
 
-	sources->all[sources->count] = source_open(ops, port, &opening->request, message);
-	return sources->all[sources->count] ? (sources->count++, 0) : -1;
+	if (!source)
+		return -1;
+	sources->all[sources->count++] = source;
+	return 0;
 }
 
-/* How much of its interface a port's capture shows: 2 for all, 1 for RoCE, 0 if it reads none. */
-static int breadth_of(const struct port *port)
+static bool shows_whole_interface(const struct port *port)
 {
-	return port->family == FAMILY_RXE ? 1 : port->family > FAMILY_RXE ? 2 : 0;
+	return port->driver->method == METHOD_SIW || port->driver->method == METHOD_INTERFACE;
 }
 
-/* Whether another port's source has, or will have, all the packets that this one's would. */
+/* Whether a capture of `other` has all that one of `port` would take from an interface. */
+static bool includes(const struct port *other, const struct port *port)
+{
+	if (port->driver->method == METHOD_TRACERS)
+		return !strcmp(other->device, port->device);
+	return !strcmp(other->netdev, port->netdev) &&
+	       (shows_whole_interface(other) || other->driver == port->driver);
+}
+
+/* Of two ports that include each other, the first reads the interface. */
 static bool is_covered(const struct plan *plan, const struct port *port)
 {
 	for (const struct port *other = plan->ports; other < plan->ports + plan->count; other++)
-		if (port->family == FAMILY_CHELSIO
-			    ? other < port && !strcmp(other->device, port->device)
-			    : !strcmp(other->netdev, port->netdev) &&
-				      breadth_of(other) + (other < port) > breadth_of(port))
+		if (includes(other, port) && (other < port || !includes(port, other)))
 			return true;
 	return false;
+}
+
+static int add_rxe_loopback(const struct opening *opening, const struct port *port,
+			    struct sniffer_message *message)
+{
+	struct sniffer_message reason = { 0 };
+
+	if (!add(opening, &rxe_loopback_source, port, &reason))
+		return 0;
+	if (reason.fault == SNIFFER_EXHAUSTED) {
+		*message = reason;
+		return -1;
+	}
+	message_warn(message, "%s will miss what it sends to its own address: %s", port->name,
+		     reason.text);
+	return 0;
 }
 
 static int add_port(const struct opening *opening, const struct port *port,
 		    struct sniffer_message *message)
 {
-	struct sniffer_message reason = { 0 };
+	const enum method method = port->driver->method;
+	const bool covered = is_covered(opening->plan, port);
 
-	if (port->family == FAMILY_OTHER)
+	if (method == METHOD_NONE)
 		return refuse_without_sniffer(port, message);
 	if (opening->request.config->statistics_only)
 		return add(opening, &statistics_source, port, message);
-	if (port_has_sniffer(port))
+	if (method == METHOD_SNIFFER)
 		return add(opening, &hardware_source, port, message);
-	if (port->family == FAMILY_CHELSIO)
-		return add(opening,
-			   is_covered(opening->plan, port) ? &tracer_source : &chelsio_source, port,
-			   message);
-	if (!is_covered(opening->plan, port) && add(opening, &netdev_source, port, message))
+	if (method == METHOD_TRACERS)
+		return add(opening, covered ? &tracer_source : &chelsio_source, port, message);
+	if (!covered && add(opening, &netdev_source, port, message))
 		return -1;
-	if (port->family == FAMILY_SIW && strcmp(port->netdev, "lo") != 0)
+	if (method == METHOD_SIW && strcmp(port->netdev, "lo") != 0)
 		return add(opening, &siw_loopback_source, port, message);
-	if (port->family == FAMILY_RXE && add(opening, &rxe_loopback_source, port, &reason))
-		message_warn(message, "%s will miss what it sends to its own address: %s",
-			     port->name, reason.text);
-	return 0;
+	return method == METHOD_RXE ? add_rxe_loopback(opening, port, message) : 0;
 }
 
 /* rdma:any goes on without a port that fails, as long as another is left. */
 static int weigh(const struct name *name, int result, bool others,
 		 const struct sniffer_message *reason, struct sniffer_message *message)
 {
-	if (result && (name->port_count || !others)) {
+	if (result && (name->port_count || !others || reason->fault == SNIFFER_EXHAUSTED)) {
 		*message = *reason;
 		return -1;
 	}
@@ -114,22 +134,23 @@ static void align_starts(const struct sources *sources, uint64_t began)
 			sources->all[i]->partial = (struct partial_start){ began, now, now };
 }
 
-int sources_open(struct sources *sources, const struct name *name,
-		 const struct sniffer_config *config, struct sniffer_message *message)
+int sources_open(struct sources *sources, const char *text, const struct sniffer_config *config,
+		 struct sniffer_message *message)
 {
 	struct sniffer_config common = *config;
 	struct plan plan;
+	const struct name *name = &plan.name;
+	int32_t node;
 	struct opening opening = { sources,
 				   &plan,
 				   { name, &common, MAX(config->snaplen, MIN_KEPT) } };
 	const uint64_t began = now_ns(CLOCK_REALTIME);
 
-	if (plan_make(name, &plan, message))
+	if (plan_make(text, &plan, message) || port_numa_node(&plan.ports[0], &node, message))
 		return -1;
 	if (config->place)
-		config->place(port_numa_node(&plan.ports[0]), config->user);
-	opening.request.needed +=
-		VIEW_MAX_STRIPPED * (uint32_t)(name->decap + plan.ports[0].infiniband);
+		config->place(node, config->user);
+	opening.request.needed += view_overhead(name->decap, plan.ports[0].infiniband);
 	if (plan.count > 1 && config->clock == SNIFFER_CLOCK_UNSYNCED) {
 		common.clock = SNIFFER_CLOCK_ADAPTER;
 		message_warn(message, "several ports need one clock, so times are on the system's");

@@ -10,7 +10,7 @@ struct sources {
 };
 
 /* Opens what a name means. After a failure, the sources opened so far still need closing. */
-int sources_open(struct sources *sources, const struct name *name,
-		 const struct sniffer_config *config, struct sniffer_message *message);
+int sources_open(struct sources *sources, const char *text, const struct sniffer_config *config,
+		 struct sniffer_message *message);
 
 #endif

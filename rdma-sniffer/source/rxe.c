@@ -12,11 +12,11 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "interface.h"
+#include "base/message.h"
+#include "host/interface.h"
+#include "host/sysfs.h"
 #include "keeper/rxe-record.h"
-#include "message.h"
 #include "source/source.h"
-#include "sysfs.h"
 #include "wire/checksum.h"
 
 #define MAX_FRAME (ETH_HLEN + RXE_LARGE)
@@ -60,8 +60,10 @@ static int open_source(struct source *source, const struct source_request *reque
 	rxe->producer = map(rxe->page + 2 * RXE_RING_BYTES, PROT_READ, fds[RXE_RING_FD], rxe->page);
 	rxe->lost = map(rxe->page, PROT_READ, fds[RXE_LOST_FD], 0);
 	if (!rxe->consumer || !rxe->producer || !rxe->lost)
-		return fail(message, "cannot map its eBPF ring: %s", strerror(errno));
-	sysfs_text(text, sizeof(text), NETDEV_DIR "/address", source->port.netdev);
+		return fail_if_exhausted(errno, message)
+			       ?: fail(message, "cannot map its eBPF ring: %s", strerror(errno));
+	if (sysfs_text(text, sizeof(text), message, NETDEV_DIR "/address", source->port.netdev))
+		return -1;
 	ether_aton_r(text, &address);
 	memcpy(rxe->ethernet.ether_shost, &address, ETH_ALEN);
 	memcpy(rxe->ethernet.ether_dhost, &address, ETH_ALEN);

@@ -3,7 +3,7 @@
  * Sources with no packets of their own: for statistics alone, and for a Chelsio port whose traces
  * arrive through another's.
  */
-#include "message.h"
+#include "base/message.h"
 #include "source/source.h"
 
 static int open_for_statistics(struct source *source, const struct source_request *request,

@@ -9,9 +9,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "interface.h"
-#include "message.h"
-#include "netlink.h"
+#include "base/message.h"
+#include "host/interface.h"
+#include "host/netlink.h"
 #include "source/netdev.h"
 #include "wire/iwarp.h"
 
@@ -134,7 +134,8 @@ static bool is_own(struct siw *siw, const struct end *end)
 		siw->addresses_due = now_ns(CLOCK_MONOTONIC_COARSE) + ADDRESSES_NS;
 		siw->address_count = 0;
 		siw->all = all;
-		interface_walk(siw->netdev.source.port.netdev, INTERFACE_UPPER, add_addresses, siw);
+		interface_walk(siw->netdev.source.port.netdev, INTERFACE_UPPER, add_addresses, siw,
+			       &siw->netdev.source.failure);
 		freeifaddrs(all);
 	}
 	for (uint32_t i = 0; i < siw->address_count; i++)

@@ -4,7 +4,7 @@
 
 #include <stdlib.h>
 
-#include "message.h"
+#include "base/places.h"
 
 #define KEEPER_FD (SOURCE_FDS - 1)
 
@@ -14,7 +14,7 @@ struct source *source_open(const struct source_ops *ops, const struct port *port
 	struct source *source = calloc(1, ops->size);
 
 	if (!source) {
-		fail(message, "%s: cannot allocate memory", port->name);
+		fail_for_memory(message);
 		return NULL;
 	}
 	*source = (struct source){
@@ -27,8 +27,11 @@ struct source *source_open(const struct source_ops *ops, const struct port *port
 		.decap = request->name->decap,
 		.snaplen = request->config->snaplen,
 	};
-	if (!ops->secondary)
-		counters_open(&source->counters, &source->port, request->config->statistics_only);
+	if (!ops->secondary && counters_open(&source->counters, &source->port,
+					     request->config->statistics_only, message)) {
+		free(source);
+		return NULL;
+	}
 	if (ops->open(source, request, message)) {
 		source_close(source, false, &(struct sniffer_message){ 0 });
 		return NULL;
@@ -105,7 +108,7 @@ void source_woken(struct source *source, uint32_t which)
 		return;
 	if (which == KEEPER_FD)
 		fail(&source->failure,
-		     "%s: its keeper, " SNIFFER_KEEPER ", was stopped; start the capture again",
+		     "%s: its keeper, " KEEPER_PROGRAM ", was stopped; start the capture again",
 		     source->port.name);
 	else if (source->ops->woken)
 		source->ops->woken(source, source->fds[which]);
@@ -116,7 +119,7 @@ void source_stats(struct source *source, struct sniffer_stats *stats)
 	struct sniffer_stats own = { 0 };
 
 	if (!source->ops->secondary)
-		counters_read(&source->counters, &own);
+		counters_read(&source->counters, &own, &(struct sniffer_message){ 0 });
 	if (source->ops->stats)
 		source->ops->stats(source, &own);
 	stats->dropped += own.dropped;

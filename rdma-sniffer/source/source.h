@@ -3,9 +3,9 @@
 #ifndef SOURCE_SOURCE_H
 #define SOURCE_SOURCE_H
 
-#include "counters.h"
-#include "steering/keeper.h"
-#include "view/view.h"
+#include "host/counters.h"
+#include "keeper/client.h"
+#include "source/view/view.h"
 
 #define SOURCE_FDS 3
 #define MAX_SOURCES ((size_t)2 * MAX_PORTS)

@@ -8,7 +8,7 @@
 #include <net/ethernet.h>
 #include <stdint.h>
 
-#include "util.h"
+#include "base/util.h"
 
 #define PACKED __attribute__((packed))
 

@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-#include "util.h"
+#include "base/util.h"
 
 #define MARKER_INTERVAL 512U
 #define MARKER_SIZE 4U

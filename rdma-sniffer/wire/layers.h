@@ -3,7 +3,7 @@
 #ifndef WIRE_LAYERS_H
 #define WIRE_LAYERS_H
 
-#include "util.h"
+#include "base/util.h"
 #include "wire/packet.h"
 
 /* Takes a header, or notes why it is not there. */
@@ -42,7 +42,6 @@ static inline void set_addresses(struct wire_packet *packet, enum address_kind k
 }
 
 void decode_network(struct wire_packet *packet);
-bool decode_ipv6_header(struct wire_packet *packet);
 void decode_infiniband(struct wire_packet *packet);
 void decode_transport(struct wire_packet *packet);
 

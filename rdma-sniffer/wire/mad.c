@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: BSD-3-Clause
 #include "wire/mad.h"
 
-#include "util.h"
+#include "base/util.h"
 
 #define CLASS_SUBNET 0x01
 #define CLASS_SUBNET_DIRECTED 0x81

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: BSD-3-Clause
-/* What follows an EtherType, as far as UDP and TCP. */
+/* What follows an EtherType, as far as UDP and TCP; and InfiniBand's LRH and GRH. */
 #include <netinet/in.h>
 
 #include "wire/layers.h"
@@ -34,7 +34,7 @@ static bool decode_ipv4_header(struct wire_packet *packet)
 	       !(be16toh(ip->fragment) & IPV4_OFFSET_MASK);
 }
 
-bool decode_ipv6_header(struct wire_packet *packet)
+static bool decode_ipv6_header(struct wire_packet *packet)
 {
 	const struct ipv6_header *ip = PULL(packet, ipv6_header);
 
@@ -48,6 +48,24 @@ bool decode_ipv6_header(struct wire_packet *packet)
 	if (ip->payload_length)
 		limit_network(packet, be16toh(ip->payload_length));
 	return true;
+}
+
+void decode_infiniband(struct wire_packet *packet)
+{
+	const struct lrh *lrh = PULL(packet, lrh);
+	uint32_t length;
+
+	packet->kind = WIRE_INFINIBAND;
+	if (!lrh)
+		return;
+	packet->lrh = lrh;
+	set_addresses(packet, ADDRESS_LID, (const uint8_t *)lrh + offsetof(struct lrh, source),
+		      (const uint8_t *)lrh + offsetof(struct lrh, destination));
+	length = (be16toh(lrh->words) & LRH_WORDS_MASK) * 4;
+	limit(packet, length - MIN(length, (uint32_t)sizeof(*lrh)));
+	if ((lrh->level_next & LRH_NEXT_MASK) == LRH_NEXT_BTH ||
+	    ((lrh->level_next & LRH_NEXT_MASK) == LRH_NEXT_GRH && decode_ipv6_header(packet)))
+		decode_transport(packet);
 }
 
 static void decode_ports(struct wire_packet *packet)

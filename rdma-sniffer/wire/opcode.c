@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: BSD-3-Clause
 #include "wire/opcode.h"
 
-#include "util.h"
+#include "base/util.h"
 
 const struct field_format field_formats[] = {
 	[FIELD_QKEY] = { "qkey", 4, 0, false },

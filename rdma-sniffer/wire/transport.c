@@ -1,24 +1,6 @@
 // SPDX-License-Identifier: BSD-3-Clause
-/* InfiniBand's own headers, which RoCE shares from the BTH on. */
+/* The BTH and what follows it, which RoCE and InfiniBand share. */
 #include "wire/layers.h"
-
-void decode_infiniband(struct wire_packet *packet)
-{
-	const struct lrh *lrh = PULL(packet, lrh);
-	uint32_t length;
-
-	packet->kind = WIRE_INFINIBAND;
-	if (!lrh)
-		return;
-	packet->lrh = lrh;
-	set_addresses(packet, ADDRESS_LID, (const uint8_t *)lrh + offsetof(struct lrh, source),
-		      (const uint8_t *)lrh + offsetof(struct lrh, destination));
-	length = (be16toh(lrh->words) & LRH_WORDS_MASK) * 4;
-	limit(packet, length - MIN(length, (uint32_t)sizeof(*lrh)));
-	if ((lrh->level_next & LRH_NEXT_MASK) == LRH_NEXT_BTH ||
-	    ((lrh->level_next & LRH_NEXT_MASK) == LRH_NEXT_GRH && decode_ipv6_header(packet)))
-		decode_transport(packet);
-}
 
 void decode_transport(struct wire_packet *packet)
 {

@@ -4,9 +4,9 @@
 #include <endian.h>
 #include <err.h>
 
-#include "ring/mlx5.h"
 #include "source/hardware.h"
 #include "source/open.h"
+#include "verbs/ring/mlx5.h"
 
 struct bare {
 	struct sources sources;
@@ -17,10 +17,8 @@ struct bare *bare_open(const char *device)
 {
 	static struct bare bare;
 	struct sniffer_message message = { 0 };
-	struct name name;
 
-	if (name_parse(device, &name, &message) ||
-	    sources_open(&bare.sources, &name, &(struct sniffer_config){ .snaplen = 65535 },
+	if (sources_open(&bare.sources, device, &(struct sniffer_config){ .snaplen = 65535 },
 			 &message))
 		errx(1, "%s", message.text);
 	return &bare;

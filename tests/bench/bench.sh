@@ -189,6 +189,9 @@ on_file() {
 section_print() {
 	local item file i
 
+	# shellcheck disable=SC2016
+	sizes='64 1100 4170' row 'An ICRC by libdeflate, beside zlib' 'crc libdeflate $size' 'crc zlib $size' :
+
 	for item in lossy-write-sender:{100,1000} rc-mixed:10000 ipv6:20000 cm-rping:10000 mirror-erspan3:4000 \
 		iwarp-rping:8000; do
 		file=$SOURCE/tests/captures/${item%:*}.pcap

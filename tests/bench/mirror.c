@@ -12,7 +12,7 @@
 #include <unistd.h>
 
 #include "bare.h"
-#include "util.h"
+#include "base/util.h"
 
 #define ROUNDS 15
 #define PACKETS 8000

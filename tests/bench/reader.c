@@ -12,8 +12,8 @@
 #include <string.h>
 
 #include "bare.h"
+#include "base/util.h"
 #include "emulator.h"
-#include "util.h"
 #include "wire/headers.h"
 
 #define ROUNDS 15

@@ -7,8 +7,8 @@
 #include <pcap/pcap.h>
 #include <stdio.h>
 
+#include "base/util.h"
 #include "emulator.h"
-#include "util.h"
 
 #define OFFERED 1000000U
 #define IDLE_MS 1000

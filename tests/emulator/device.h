@@ -8,8 +8,8 @@
 #include <stdatomic.h>
 #include <sys/types.h>
 
+#include "base/util.h"
 #include "emulator.h"
-#include "util.h"
 
 #define PAGE UINT64_C(4096)
 #define MAX_OBJECTS 16

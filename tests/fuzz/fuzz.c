@@ -1,17 +1,16 @@
 // SPDX-License-Identifier: BSD-3-Clause
 #include "fuzz.h"
 
-#include "command.h"
-#include "live.h"
+#include <pcap/pcap.h>
 
 void *exact_copy(const void *data, size_t size)
 {
-	return memcpy(must(malloc(size)), data, size);
+	return memcpy(malloc(size), data, size);
 }
 
 void each_record(const uint8_t *data, size_t size, void (*visit)(const struct record *record))
 {
-	FILE *file = must(fmemopen((void *)data, size, "r"));
+	FILE *file = fmemopen((void *)data, size, "r");
 	char error[PCAP_ERRBUF_SIZE];
 	pcap_t *pcap =
 		pcap_fopen_offline_with_tstamp_precision(file, PCAP_TSTAMP_PRECISION_NANO, error);
@@ -25,7 +24,8 @@ void each_record(const uint8_t *data, size_t size, void (*visit)(const struct re
 		uint8_t *copy = exact_copy(data, header->caplen);
 
 		visit(&(struct record){ { copy, header->caplen, header->len },
-					live_time(header),
+					(uint64_t)header->ts.tv_sec * NS_PER_S +
+						(uint64_t)header->ts.tv_usec,
 					pcap_datalink(pcap) });
 		free(copy);
 	}

@@ -2,7 +2,7 @@
 FUZZERS = names words packets mirrors report files
 FUZZ_LIMIT = -max_total_time=600
 FUZZ_FLAGS = -std=gnu11 -O1 -g -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all
-FUZZED = $(libmodule_a_SOURCES) $(libsniffer_a_SOURCES) $(librdmacap_a_SOURCES) %D%/fuzz.c %D%/fuzz.h
+FUZZED = $(libmodule_a_SOURCES) $(libcommon_a_SOURCES) $(libhost_a_SOURCES) $(libsniffer_a_SOURCES) \ $(librdmacap_a_SOURCES) %D%/fuzz.c %D%/fuzz.h
 FUZZED_OBJECTS = $(patsubst %.c,fuzz/%.o,$(filter %.c,$(FUZZED)))
 
 fuzz/%.o: %.c $(filter %.h,$(FUZZED)) libpcap/core.a
@@ -11,7 +11,7 @@ fuzz/%.o: %.c $(filter %.h,$(FUZZED)) libpcap/core.a
 
 $(FUZZERS:%=fuzz/%): fuzz/%: fuzz/%D%/%.o $(FUZZED_OBJECTS)
 	$(AM_V_CCLD)$(CLANG) $(FUZZ_FLAGS) -o $@ $^ libpcap/core.a \
-		`grep -v version-script libpcap/link.flags` $(VERBS_LIBS) $(RDMACAP_LIBS)
+		`grep -v version-script libpcap/link.flags` $(VERBS_LIBS) $(NETLINK_LIBS) $(RDMACAP_LIBS)
 
 $(FUZZERS:%=fuzz-%): fuzz-%: fuzz/% all
 	@$(AM_TESTS_ENVIRONMENT) $(srcdir)/%D%/fuzz.sh $* $(FUZZ_LIMIT)

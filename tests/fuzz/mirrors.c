@@ -3,7 +3,7 @@
 #include <pcap/pcap.h>
 
 #include "fuzz.h"
-#include "view/view.h"
+#include "source/view/view.h"
 
 static void present(const struct record *record)
 {

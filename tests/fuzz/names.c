@@ -1,12 +1,11 @@
 // SPDX-License-Identifier: BSD-3-Clause
 /* Any text is a name that is safe in a path, or an error of one line. */
-#include "command.h"
 #include "fuzz.h"
-#include "name.h"
+#include "host/name.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	char *text = must(strndup((const char *)data, size));
+	char *text = strndup((const char *)data, size);
 	struct sniffer_message message = { 0 };
 	struct name name;
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: BSD-3-Clause
 /* Any packet decodes within its bytes, and prints as one short line of ASCII. */
 #include "fuzz.h"
-#include "print/describe.h"
+#include "render/packet/describe.h"
 
 static struct printer printer = { .verbose = true };
 

@@ -2,9 +2,8 @@
 /* Any capture gives a report whose counts agree with each other, and whose JSON parses. */
 #include <jansson.h>
 
-#include "command.h"
 #include "fuzz.h"
-#include "report/output.h"
+#include "render/output.h"
 
 static struct analysis analysis;
 static struct audit audit;
@@ -22,7 +21,7 @@ static void write_out(const struct report *report)
 {
 	size_t size;
 	char *text;
-	FILE *file = must(open_memstream(&text, &size));
+	FILE *file = open_memstream(&text, &size);
 	json_t *parsed;
 
 	write_page_data(report, file);

@@ -6,7 +6,6 @@
 #include <netdb.h>
 #include <pcap/pcap.h>
 
-#include "command.h"
 #include "filter/filter.h"
 #include "fuzz.h"
 
@@ -45,7 +44,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	/* The rest is libpcap's own parser. */
 	if (!end || !strstr((const char *)data + 1, "rdma"))
 		return 0;
-	dead = must(pcap_open_dead(links[*data / 2 % ARRAY_SIZE(links)], UINT16_MAX));
+	dead = pcap_open_dead(links[*data / 2 % ARRAY_SIZE(links)], UINT16_MAX);
 	if (!pcap_compile(dead, &program, (const char *)data + 1, *data % 2, 0)) {
 		assert(bpf_validate(program.bf_insns, (int)program.bf_len));
 		compare(&program, end + 1, (uint32_t)(data + size - end - 1));

@@ -47,6 +47,12 @@ test_both_formats_hold_every_byte_and_every_tool_reads_them() {
 	done
 }
 
+test_a_port_is_opened_once_and_may_keep_a_single_byte() {
+	on mlx5_0,burst=3 -- strace -fo trace -e trace=memfd_create rdmacap dump -s 1 -c 3 -w got 2>err
+	# The emulator makes one for each context.
+	same "1 3" "$(grep -c adapter trace) $(closing captured)"
+}
+
 test_far_more_than_the_memory_passes_through_whole() {
 	dump size=1501,patient,burst=100000 -i ens0 --memory 16M -c 100000 -w got
 	same "0 $(seq 0 99999)" "$(cat status) $(psns got)"

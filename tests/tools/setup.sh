@@ -78,6 +78,26 @@ test_the_doctor_sees_a_sniffer_in_use_and_one_left_armed() {
 	! grep armed clean || fail "it is still armed"
 }
 
+test_a_lack_of_descriptors_is_never_taken_for_something_else() {
+	local command limit refusals
+
+	for command in list "doctor mlx5_0" "disarm mlx5_0"; do
+		# shellcheck disable=SC2086
+		bare mlx5_0,ib -- rdmacap $command | grep mlx5_0 >whole
+		refusals=0
+		for limit in {4..20}; do
+			# shellcheck disable=SC2086
+			if bare mlx5_0,ib -- prlimit "--nofile=$limit" rdmacap $command >out 2>&1; then
+				same "$(cat whole)" "$(grep mlx5_0 out)"
+			else
+				has out "raise ulimit -n"
+				refusals=$((refusals + 1))
+			fi
+		done
+		[ "$refusals" != 0 ] && [ "$refusals" != 17 ]
+	done
+}
+
 test_the_doctor_follows_a_mirror_ports_link() {
 	unshare -nm sh -ec 'mount -t sysfs sysfs /sys
 		ip link add name near up type veth peer name far
@@ -174,7 +194,7 @@ test_run_says_when_it_cannot_work() {
 	has err "linked statically"
 	mkdir bin
 	cp -r "$build/bin/rdmacap" "$(command -v dumpcap)" bin
-	install -D -t lib/pcap-rdma "$build/lib/$SONAME" "$build/lib/pcap-rdma-keeper"
+	install -D -t lib/pcap-rdma "$build/lib/$SONAME" "$build"/lib/pcap-rdma-{keeper,engine.so}
 	setcap cap_net_raw+ep bin/dumpcap
 	! setpriv --reuid 65534 bin/rdmacap run bin/dumpcap -v 2>err || fail "it ran"
 	has err "ignores LD_LIBRARY_PATH"

@@ -4,8 +4,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "file/reader.h"
-#include "print/describe.h"
+#include "capture/file/reader.h"
+#include "render/packet/describe.h"
 #include "samples.h"
 
 static const int links[] = { DLT_EN10MB, DLT_LINUX_SLL2, DLT_ERF, DLT_INFINIBAND };

@@ -3,7 +3,7 @@
 #include <linux/capability.h>
 #include <stdio.h>
 
-#include "name.h"
+#include "host/name.h"
 #include "support.h"
 
 static struct emu_device *devices[3];

@@ -8,7 +8,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
-#include "util.h"
+#include "base/util.h"
 
 /* A sanitizer's runtime allocates before it is ready to watch. */
 #define UNWATCHED __attribute__((no_sanitize("address", "undefined", "thread")))

@@ -6,9 +6,11 @@
 #include <check.h>
 #include <pcap/pcap.h>
 
+#undef fail /* Check's, which the engine has one of too */
+
+#include "base/util.h"
 #include "emulator.h"
 #include "sniffer.h"
-#include "util.h"
 
 void add_test(const TTest *test, int runs);
 

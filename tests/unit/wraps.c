@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: BSD-3-Clause
 /* Every index and counter wraps, under a reader that stalls at random. */
-#include "ring/mlx5.h"
 #include "source/hardware.h"
 #include "source/open.h"
 #include "support.h"
+#include "verbs/ring/mlx5.h"
 
 /* The adapter's indexes have 16 and 24 bits, so it cannot tell that the ring's were moved by this.
  */
@@ -21,16 +21,15 @@ struct run {
 static void open_near_the_wraps(struct run *run, int row)
 {
 	struct sniffer_message message = { 0 };
-	struct name name;
+
 	char text[128];
 
 	snprintf(text, sizeof(text), "%s,passive,drops=0xffffff00,cycles=-300000000",
 		 setup_at(row)->spec);
 	run->capture.device = emu_add(text);
 	snprintf(text, sizeof(text), "%s,buffer=2500K", setup_at(row)->name);
-	ck_assert_msg(!name_parse(text, &name, &message) &&
-			      !sources_open(&run->sources, &name,
-					    &(struct sniffer_config){ .snaplen = 65535 }, &message),
+	ck_assert_msg(!sources_open(&run->sources, text,
+				    &(struct sniffer_config){ .snaplen = 65535 }, &message),
 		      "%s", message.text);
 	run->ring = ((struct hardware *)run->sources.all[0])->ring;
 	run->capture.psn_offset = run->sources.all[0]->port.infiniband ? ERF_PSN : 0;

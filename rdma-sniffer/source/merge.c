@@ -1,0 +1,236 @@
+// SPDX-License-Identifier: BSD-3-Clause
+#include "source/merge.h"
+
+#include <stdlib.h>
+#include <sys/timerfd.h>
+#include <unistd.h>
+
+#include "base/util.h"
+
+#define NEVER UINT64_MAX
+#define LAST_KEY (NEVER / MAX_SOURCES - 1)
+
+/* A time this far ahead is a clock's fault, and is not waited for. */
+#define FUTURE_NS NS_PER_S
+
+/* While a hardware ring is held back, how often to see whether it is filling up. */
+#define CROWDING_NS (100 * NS_PER_US)
+
+struct lane {
+	struct source *source;
+	struct sniffer_batch batch;
+	bool ended;
+	struct sniffer_packet packets[SNIFFER_BATCH + 1]; /* the one after the last is NEVER */
+};
+
+struct merge {
+	int timer;
+	bool timing;
+	bool stuck; /* the last borrow stopped at a packet that must wait */
+	uint64_t failed_at;
+	struct sniffer_message failure;
+	uint32_t count;
+	struct lane lanes[];
+};
+
+static bool is_empty(const struct lane *lane)
+{
+	return lane->batch.next == lane->batch.end;
+}
+
+struct merge *merge_create(const struct sources *sources)
+{
+	struct merge *merge = calloc(1, sizeof(*merge) + sources->count * sizeof(struct lane));
+
+	if (!merge)
+		return NULL;
+	merge->failed_at = NEVER;
+	merge->count = sources->count;
+	for (uint32_t i = 0; i < merge->count; i++) {
+		struct lane *lane = &merge->lanes[i];
+
+		lane->source = sources->all[i];
+		lane->batch = (struct sniffer_batch){ lane->packets, lane->packets };
+	}
+	merge->timer = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK);
+	if (merge->timer >= 0)
+		return merge;
+	free(merge);
+	return NULL;
+}
+
+void merge_free(struct merge *merge)
+{
+	close(merge->timer);
+	free(merge);
+}
+
+int merge_fd(const struct merge *merge)
+{
+	return merge->timer;
+}
+
+static void refill(struct merge *merge, struct lane *lane, uint64_t now)
+{
+	struct sniffer_message failure;
+
+	lane->batch.next = lane->packets;
+	if (source_borrow(lane->source, &lane->batch, &failure)) {
+		lane->ended = true;
+		if (merge->failed_at == NEVER) {
+			merge->failure = failure;
+			merge->failed_at = now;
+		}
+	}
+	lane->batch.end->time = NEVER;
+}
+
+static bool is_crowded(const struct lane *lane)
+{
+	return !is_empty(lane) && lane->source->ops->crowded &&
+	       lane->source->ops->crowded(lane->source);
+}
+
+/* The latest time that may go out. `now` is from before the empty lanes were found empty. */
+static uint64_t find_limit(struct merge *merge, uint64_t now)
+{
+	uint64_t limit = NEVER - 1, earliest = NEVER;
+
+	for (struct lane *lane = merge->lanes; lane < merge->lanes + merge->count; lane++) {
+		if (is_empty(lane) && !lane->ended)
+			refill(merge, lane, now);
+		/* A batch may be empty only because all of it was left out. */
+		if (is_empty(lane) && !lane->ended)
+			limit = MIN(limit, source_poll(lane->source) == SOURCE_IDLE
+						   ? now - lane->source->delay
+						   : 0);
+		earliest = MIN(earliest, lane->batch.next->time);
+	}
+	if (merge->failed_at != NEVER)
+		return merge->failed_at;
+	if (earliest <= limit || earliest == NEVER)
+		return limit;
+	if (earliest > now + FUTURE_NS)
+		return NEVER - 1;
+	/* Order is given up before packets are. */
+	for (const struct lane *lane = merge->lanes; lane < merge->lanes + merge->count; lane++)
+		if (is_crowded(lane))
+			return NEVER - 1;
+	return limit;
+}
+
+/* One number that sorts by time, then by lane. Times past its range sort last, and wait a turn. */
+static uint64_t key_of(uint64_t time, uint64_t base, uint32_t lane)
+{
+	return MIN(MAX(time, base) - base, LAST_KEY) * MAX_SOURCES + lane;
+}
+
+/* Takes out the first of the sorted keys and puts one in, with no branch to mispredict. */
+static inline uint64_t replace_first(uint64_t *keys, uint32_t count, uint64_t key)
+{
+	const uint64_t first = MIN(key, keys[1]);
+
+	for (uint32_t i = 1; i < count; i++)
+		keys[i] = MIN(MAX(key, keys[i]), keys[i + 1]);
+	return first;
+}
+
+int merge_borrow(struct merge *merge, struct sniffer_batch *batch, struct sniffer_message *message)
+{
+	const uint64_t limit = find_limit(merge, now_ns(CLOCK_REALTIME));
+	struct sniffer_packet *out = batch->next, *const end = out + SNIFFER_BATCH;
+	struct sniffer_packet *heads[MAX_SOURCES];
+	/* Each lane's key after its head's, worked out a turn early so that the choice need not
+	 * wait. */
+	uint64_t following[MAX_SOURCES];
+	uint64_t keys[MAX_SOURCES + 1], base = NEVER, first, last;
+	uint32_t count = 0;
+
+	for (uint32_t i = 0; i < merge->count; i++) {
+		heads[i] = merge->lanes[i].batch.next;
+		base = MIN(base, heads[i]->time);
+	}
+	for (uint32_t i = 0; i < merge->count; i++) {
+		const uint64_t key = key_of(heads[i]->time, base, i);
+		uint32_t at = count;
+
+		if (heads[i]->time == NEVER)
+			continue;
+		for (count++; at && keys[at - 1] > key; at--)
+			keys[at] = keys[at - 1];
+		keys[at] = key;
+		following[i] = key_of(heads[i][1].time, base, i);
+	}
+	keys[count] = NEVER;
+	merge->stuck = base > limit;
+	first = keys[0];
+	last = key_of(MIN(limit, base + LAST_KEY - 1), base, MAX_SOURCES - 1);
+	while (!merge->stuck && out < end && first <= last) {
+		const uint32_t lane = first % MAX_SOURCES;
+		/* NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign): a key names a lane. */
+		const struct sniffer_packet *next = ++heads[lane];
+
+		*out++ = next[-1];
+		/* It cannot be refilled while the batch points into it. */
+		if (next->time == NEVER)
+			break;
+		first = replace_first(keys, count, following[lane]);
+		following[lane] = key_of(next[1].time, base, lane);
+	}
+	merge->stuck |= first > last;
+	for (uint32_t i = 0; i < merge->count; i++)
+		merge->lanes[i].batch.next = heads[i];
+	batch->end = out;
+	if (out > batch->next || merge->failed_at == NEVER)
+		return 0;
+	*message = merge->failure;
+	return -1;
+}
+
+static void set_timer(struct merge *merge, uint64_t ns)
+{
+	if (ns || merge->timing)
+		timerfd_settime(merge->timer, 0,
+				&(struct itimerspec){ .it_value = timespec_of(ns) }, NULL);
+	merge->timing = ns;
+}
+
+enum source_state merge_poll(struct merge *merge)
+{
+	uint64_t earliest = NEVER, delay = 0, longest = NEVER, now;
+	bool silent = false;
+
+	if (merge->failed_at != NEVER)
+		return SOURCE_UNSIGNALLED;
+	for (const struct lane *lane = merge->lanes; lane < merge->lanes + merge->count; lane++) {
+		if (!is_empty(lane)) {
+			earliest = MIN(earliest, lane->batch.next->time);
+			longest = lane->source->ops->crowded ? CROWDING_NS : longest;
+		} else if (source_poll(lane->source) != SOURCE_IDLE) {
+			return SOURCE_UNSIGNALLED;
+		} else {
+			silent = true;
+			delay = MAX(delay, lane->source->delay);
+		}
+	}
+	if (earliest == NEVER) {
+		set_timer(merge, 0);
+		return SOURCE_IDLE;
+	}
+	now = now_ns(CLOCK_REALTIME);
+	if (!silent || !merge->stuck || earliest + delay <= now)
+		return SOURCE_UNSIGNALLED;
+	set_timer(merge, MIN(earliest + delay - now, longest));
+	return SOURCE_IDLE;
+}
+
+uint64_t merge_discard(struct merge *merge)
+{
+	uint64_t count = 0;
+
+	for (struct lane *lane = merge->lanes; lane < merge->lanes + merge->count; lane++) {
+		count += (uint64_t)(lane->batch.end - lane->batch.next);
+		lane->batch.next = lane->batch.end;
+	}
+	return count;
+}

@@ -1,0 +1,58 @@
+// SPDX-License-Identifier: BSD-3-Clause
+#include "analysis/charts.h"
+
+#include <stdbool.h>
+
+/* A flow gets more room once it has had trouble. */
+#define HEALTHY_POINTS 128U
+#define TROUBLED_POINTS 1024U
+
+void trace_add(struct trace *trace, enum mark mark, struct point point)
+{
+	struct series *series = &trace->series[mark];
+	const bool troubled = trace->series[MARK_RESENT].events || trace->series[MARK_NAK].events;
+	GArray *points;
+
+	if (series->events++ & ((UINT64_C(1) << series->shift) - 1))
+		return;
+	if (!series->points)
+		series->points = g_array_new(false, false, sizeof(point));
+	points = series->points;
+	if (points->len >= (troubled ? TROUBLED_POINTS : HEALTHY_POINTS)) {
+		for (size_t i = 0; i < points->len / 2; i++)
+			g_array_index(points, struct point, i) =
+				g_array_index(points, struct point, 2 * i);
+		g_array_set_size(points, points->len / 2);
+		series->shift++;
+	}
+	g_array_append_val(points, point);
+}
+
+void trace_free(struct trace *trace)
+{
+	for (size_t i = 0; trace && i < MARKS; i++)
+		if (trace->series[i].points)
+			g_array_unref(trace->series[i].points);
+	g_free(trace);
+}
+
+static void halve(uint64_t *bins)
+{
+	for (size_t i = 0; i < TIMELINE_BINS; i++)
+		bins[i] = i < TIMELINE_BINS / 2 ? bins[2 * i] + bins[2 * i + 1] : 0;
+}
+
+void timeline_add(struct timeline *timeline, uint64_t time, uint32_t bytes, uint32_t resent)
+{
+	uint32_t bin;
+
+	for (; time >> timeline->shift >= TIMELINE_BINS; timeline->shift++) {
+		halve(timeline->bytes);
+		halve(timeline->resent);
+		timeline->used = (timeline->used + 1) / 2;
+	}
+	bin = (uint32_t)(time >> timeline->shift);
+	timeline->bytes[bin] += bytes;
+	timeline->resent[bin] += resent;
+	timeline->used = MAX(timeline->used, bin + 1);
+}

@@ -1,0 +1,89 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Laying out pcap and pcapng in memory. Each function returns how many bytes it wrote. */
+#ifndef FILE_ENCODE_H
+#define FILE_ENCODE_H
+
+#include <string.h>
+
+#include "capture/file/format.h"
+#include "common/record.h"
+
+enum file_format {
+	FORMAT_PCAPNG,
+	FORMAT_PCAP_NANO,
+	FORMAT_PCAP_MICRO,
+};
+
+/* Enough for a head or a tail: an option holds 65,535 bytes at most, and only the filter is long.
+ */
+#define ENCODE_ROOM (128 * KIB)
+
+struct file_head {
+	enum file_format format;
+	int link;
+	uint32_t snaplen;
+	const char *port;
+	const char *filter; /* or NULL */
+};
+
+struct file_tail {
+	uint64_t since; /* the counts run from this time */
+	uint64_t until;
+	uint64_t packets;
+	struct provenance counts;
+};
+
+size_t encode_head(uint8_t *into, const struct file_head *head);
+
+/* Classic pcap has no tail. */
+size_t encode_tail(uint8_t *into, enum file_format format, const struct file_tail *tail);
+
+static inline size_t packet_size(enum file_format format, uint32_t captured)
+{
+	if (format != FORMAT_PCAPNG)
+		return sizeof(struct pcap_record) + captured;
+	return sizeof(struct block) + sizeof(struct packet_body) + roundup(captured, 4U) +
+	       sizeof(uint32_t);
+}
+
+/* The size of the encoded packet that starts here. */
+static inline size_t packet_size_at(enum file_format format, const uint8_t *bytes)
+{
+	if (format == FORMAT_PCAPNG)
+		return ((const struct block *)bytes)->length;
+	return packet_size(format, ((const struct pcap_record *)bytes)->captured);
+}
+
+static inline size_t encode_packet(uint8_t *into, enum file_format format,
+				   const struct record *record)
+{
+	const struct span bytes = record->bytes;
+	const uint32_t size = (uint32_t)packet_size(format, bytes.captured);
+
+	if (format == FORMAT_PCAPNG) {
+		const uint32_t end[] = { 0, size }; /* any padding, and the length again */
+
+		memcpy(into + size - sizeof(end), end, sizeof(end));
+		*(struct block *)into = (struct block){ BLOCK_PACKET, size };
+		into += sizeof(struct block);
+		*(struct packet_body *)into = (struct packet_body){ { 0 },
+								    (uint32_t)(record->time >> 32),
+								    (uint32_t)record->time,
+								    bytes.captured,
+								    bytes.length };
+		into += sizeof(struct packet_body);
+	} else {
+		const uint32_t fraction = (uint32_t)(record->time % NS_PER_S);
+
+		*(struct pcap_record *)into = (struct pcap_record){
+			(uint32_t)(record->time / NS_PER_S),
+			format == FORMAT_PCAP_NANO ? fraction : fraction / (uint32_t)NS_PER_US,
+			bytes.captured, bytes.length
+		};
+		into += sizeof(struct pcap_record);
+	}
+	memcpy(into, bytes.data, bytes.captured);
+	return size;
+}
+
+#endif

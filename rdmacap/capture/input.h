@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Filtered packets, from a port or from files that are merged by time. */
+#ifndef INPUT_H
+#define INPUT_H
+
+#include "capture/live.h"
+
+struct input;
+
+/* "-" is standard input. Failures to open end the program. */
+struct input *input_from_files(char *const *paths, size_t count, const char *filter);
+
+/* It ends at an interrupt, or after `duration_ns` unless that is 0. */
+struct input *input_from_port(const struct live_request *request, uint64_t duration_ns);
+
+/* A file that fails does not stop the others: READ_FAILED comes in place of READ_END. */
+enum read_result input_next(struct input *input, struct record *record);
+
+/* Says what READ_FAILED was about, once the caller has flushed its own output. */
+void input_explain(const struct input *input);
+
+/* How much has been read, from 0 to 1, or -1 if that is unknown. */
+double input_progress(const struct input *input);
+
+const struct live *input_live(const struct input *input);
+struct provenance input_provenance(const struct input *input);
+
+/* Says so and returns false if a port stays armed. */
+bool input_close(struct input *input);
+
+#endif

@@ -1,0 +1,52 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* What `dump` and `ibdump` ask of the one recorder. A limit of 0 is none. */
+#ifndef DUMP_RECORDING_H
+#define DUMP_RECORDING_H
+
+#include "capture/file/encode.h"
+#include "capture/live.h"
+
+#define EXIT_LOSS 3
+#define DEFAULT_MEMORY (64 * MIB)
+#define MIN_MEMORY (16 * MIB)
+#define MAX_MEMORY (UINT64_C(1) << 40)
+
+struct progress {
+	uint64_t packets;
+	uint64_t bytes; /* on the wire, so without ERF headers */
+	struct drops_text dropped;
+	double bits_a_second;
+};
+
+struct recording {
+	struct live_request live;
+	const char *path; /* "-" is standard output */
+	bool literal_path;
+	enum file_format format;
+	uint64_t count;
+	uint64_t duration;
+	uint64_t memory; /* between the ring and the disk */
+
+	uint64_t file_bytes;
+	uint64_t file_duration;
+	uint64_t files_kept;
+
+	/* Write nothing before the end, and end at this size. */
+	uint64_t hold_bytes;
+
+	/* Keep only the newest bytes until a packet matches, and end soon after. */
+	const char *trigger;
+	uint64_t before_bytes;
+	uint64_t after_count;
+	uint64_t after_duration;
+
+	/* Optional. The second is called each second and at the end, on another thread. */
+	void (*announce)(const struct recording *recording, const struct live *live);
+	void (*show)(const struct recording *recording, const struct progress *progress, bool last);
+	void (*conclude)(const struct progress *progress);
+};
+
+/* Returns the exit status. */
+int record(const struct recording *recording);
+
+#endif

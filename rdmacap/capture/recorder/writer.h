@@ -1,0 +1,40 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * The thread that waits for the disk. It writes whole blocks straight from the spool, bypassing the
+ * page cache where it can. When it has caught up it adds the last partial block, so that the file
+ * ends with a whole packet.
+ */
+#ifndef DUMP_WRITER_H
+#define DUMP_WRITER_H
+
+#include "capture/recorder/files.h"
+#include "capture/recorder/losses.h"
+#include "capture/recorder/spool.h"
+
+struct writer {
+	struct spool *spool;
+	struct losses *losses;
+	struct files files;
+	uint8_t head[ENCODE_ROOM]; /* of every file */
+	size_t head_size;
+
+	int fd;
+	bool started;	 /* the file has been given its head */
+	bool seekable;	 /* it is a regular file of our own */
+	bool direct;	 /* its file system may take direct I/O */
+	uint64_t origin; /* the position of its first byte */
+	uint64_t after;	 /* the time of the packet before its first */
+	uint64_t written;
+	uint64_t whole; /* the file has every packet before this position */
+	uint64_t file_packets;
+	uint64_t unwritten; /* packets from `whole` to the last segment's end */
+
+	uint64_t packets; /* in all files */
+	int error;
+};
+
+/* Creates the first file, or ends the program. */
+void writer_prepare(struct writer *writer, const struct file_head *head);
+void *writer_run(void *argument);
+
+#endif

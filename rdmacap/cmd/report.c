@@ -1,0 +1,273 @@
+// SPDX-License-Identifier: BSD-3-Clause
+/* rdmacap report */
+#include <errno.h>
+#include <getopt.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "capture/input.h"
+#include "cmd/command.h"
+#include "render/output.h"
+
+#define EXIT_NOT_PROVEN 3
+#define EXIT_VIOLATED 4
+
+/* Every header, and a CM message's fields, inside any mirror's wrapping. */
+#define HEADERS_SNAPLEN 320
+#define PACKETS_A_CLOCK_READ 65536
+#define PROGRESS_NS (500 * NS_PER_MS)
+
+static const char usage[] =
+	"usage: rdmacap report [OPTION...] FILE... [FILTER]\n"
+	"       rdmacap report [OPTION...] -i PORT [--duration SECONDS] [FILTER]\n"
+	"Says which connection suffers, why, and who talked to whom.\n"
+	"\n"
+	"  -i PORT             capture on this port, until Ctrl-C\n"
+	"  --duration SECONDS  or for this time\n"
+	"  -s BYTES, -B KIB    with -i, the snapshot length (default: 320) and the ring's size\n"
+	"  -f FILTER           the filter; or give it after the files\n"
+	"  --json              JSON in place of text\n"
+	"  --html FILE         also write a page with charts\n"
+	"  --pairs             list who talked to whom\n"
+	"  --forbid A,B[,C...] assert that no two of these exchanged a packet; the exit status\n"
+	"                      is 0 if that held, 3 if it is not proven, and 4 if it was "
+	"violated\n";
+
+struct settings {
+	struct live_request live;
+	GPtrArray *files;
+	uint64_t duration;
+	const char *html;
+	const char *forbid;
+	char *filter;
+	bool json;
+	bool pairs;
+};
+
+/* Files come first. The filter starts at the first later word that neither is nor looks like one.
+ */
+static void take_operands(struct settings *settings, char **words)
+{
+	for (; *words && !settings->live.port; words++) {
+		if (settings->files->len && strcmp(*words, "-") != 0 && access(*words, F_OK) &&
+		    !g_regex_match_simple("^\\S*(/|\\.(p?cap(ng)?|gz)$)", *words, G_REGEX_RAW, 0))
+			break;
+		g_ptr_array_add(settings->files, *words);
+	}
+	settings->filter = join_arguments(words);
+	if (settings->filter && settings->live.filter)
+		misuse("\"%s\" is no file, and -f has given the filter", *words);
+	if (settings->filter)
+		settings->live.filter = settings->filter;
+}
+
+/* As in "--html *.pcap", where the page's name was forgotten. */
+static bool holds_something_else(const char *path)
+{
+	struct stat status;
+	FILE *file = stat(path, &status) || !S_ISREG(status.st_mode) ? NULL : fopen(path, "re");
+	char first = '<';
+
+	if (!file)
+		return false;
+	if (fscanf(file, " %c", &first) != 1)
+		first = '<';
+	fclose(file);
+	return first != '<';
+}
+
+static void check(const struct settings *settings)
+{
+	if (!settings->files->len == !settings->live.port)
+		misuse("give capture files, or a port with -i");
+	if (settings->duration && !settings->live.port)
+		misuse("--duration needs -i");
+	if (settings->html && holds_something_else(settings->html))
+		misuse("--html would overwrite %s, which is not a page; give another name",
+		       settings->html);
+}
+
+static void parse(struct settings *settings, int argc, char **argv)
+{
+	static const struct option options[] = {
+		{ "help", no_argument, NULL, 'h' },
+		{ "interface", required_argument, NULL, 'i' },
+		{ "duration", required_argument, NULL, 'D' },
+		{ "json", no_argument, NULL, 'J' },
+		{ "html", required_argument, NULL, 'H' },
+		{ "pairs", no_argument, NULL, 'P' },
+		{ "forbid", required_argument, NULL, 'F' },
+		{ 0 },
+	};
+
+	for (int option;
+	     (option = getopt_long(argc, argv, ":hr:f:" LIVE_OPTIONS, options, NULL)) != -1;)
+		switch (option) {
+		case 'h':
+			exit(fputs(usage, stdout) < 0);
+		case 'r':
+			g_ptr_array_add(settings->files, optarg);
+			break;
+		case 'f':
+			settings->live.filter = optarg;
+			break;
+		case 'D':
+			settings->duration = seconds_argument("--duration", optarg);
+			break;
+		case 'J':
+			settings->json = true;
+			break;
+		case 'H':
+			settings->html = optarg;
+			break;
+		case 'P':
+			settings->pairs = true;
+			break;
+		case 'F':
+			if (settings->forbid != NULL)
+				misuse("give --forbid once, with commas between the addresses");
+			settings->forbid = optarg;
+			break;
+		default:
+			if (!live_option(&settings->live, option, optarg))
+				misuse_option(option, argv);
+		}
+	take_operands(settings, argv + optind);
+	check(settings);
+}
+
+/* Only its number, which dump and dumpcap put in each name, shows that a rotated part is missing.
+ */
+static uint64_t count_missing_parts(const GPtrArray *files)
+{
+	g_autoptr(GRegex) numbered =
+		g_regex_new("_(\\d{5,7})(_\\d{14})?(\\.[^/_]*)?$", G_REGEX_RAW, 0, NULL);
+	g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	uint64_t first = UINT64_MAX, last = 0;
+
+	for (guint i = 0; i < files->len; i++) {
+		g_autoptr(GMatchInfo) match = NULL;
+		char *digits;
+
+		if (!g_regex_match(numbered, files->pdata[i], 0, &match))
+			continue;
+		digits = g_match_info_fetch(match, 1);
+		first = MIN(first, strtoull(digits, NULL, 10));
+		last = MAX(last, strtoull(digits, NULL, 10));
+		g_hash_table_add(seen, digits);
+	}
+	return last > first ? last - first - MIN(last - first, g_hash_table_size(seen) - 1) : 0;
+}
+
+static void show_progress(const struct input *input, uint64_t packets, uint64_t *due)
+{
+	const uint64_t now = now_ns(CLOCK_MONOTONIC);
+	const double done = input_progress(input);
+
+	if (now < *due)
+		return;
+	*due = now + PROGRESS_NS;
+	fprintf(stderr, "\r\033[K%ju packets", (uintmax_t)packets);
+	if (done >= 0)
+		fprintf(stderr, ", %.0f%%", 100 * MIN(done, 1));
+}
+
+static void read_all(struct input *input, struct analysis *analysis, struct audit *audit)
+{
+	const bool watched = isatty(STDERR_FILENO);
+	const uint64_t first_due = now_ns(CLOCK_MONOTONIC) + PROGRESS_NS;
+	uint64_t due = first_due;
+	enum read_result result;
+	struct wire_packet packet;
+	struct record record;
+
+	while ((result = input_next(input, &record)) > READ_END) {
+		if (result == READ_PACKET) {
+			wire_decode(record.link, record.bytes, &packet);
+			analysis_take(analysis, &record, &packet);
+			if (audit)
+				audit_take(audit, &record, &packet, analysis->clock.packets);
+		}
+		if (watched &&
+		    (result == READ_IDLE || analysis->clock.packets % PACKETS_A_CLOCK_READ == 0))
+			show_progress(input, analysis->clock.packets, &due);
+	}
+	if (due != first_due)
+		fputs("\r\033[K", stderr);
+	analysis->failed = result == READ_FAILED;
+	analysis->provenance = input_provenance(input);
+}
+
+static bool finish(FILE *file, const char *name)
+{
+	if (file && !fflush(file) && !ferror(file))
+		return true;
+	complain("cannot write %s: %s", name, strerror(errno));
+	return false;
+}
+
+/* The page comes last, so that a live capture's result is not lost with it. */
+static bool write_all(const struct settings *settings, const struct report *report)
+{
+	bool written;
+	FILE *page;
+
+	(settings->json ? write_json : write_text)(report, stdout);
+	written = finish(stdout, "standard output");
+	if (!settings->html)
+		return written;
+	page = fopen(settings->html, "we");
+	if (page)
+		write_html(report, page);
+	written &= finish(page, settings->html);
+	return page && !fclose(page) && written;
+}
+
+int report_main(int argc, char **argv)
+{
+	static const int statuses[] = {
+		[AUDIT_NOT_PROVEN] = EXIT_NOT_PROVEN, [AUDIT_VIOLATED] = EXIT_VIOLATED
+	};
+	struct settings settings = { .live.snaplen = HEADERS_SNAPLEN, .files = g_ptr_array_new() };
+	struct report report = { 0 };
+	struct audit audit = { 0 };
+	struct analysis analysis;
+	struct input *input;
+	bool failed;
+
+	parse(&settings, argc, argv);
+	if (settings.forbid) {
+		audit_start(&audit, settings.forbid);
+		report.audit = &audit;
+	}
+	input = settings.live.port ? input_from_port(&settings.live, settings.duration)
+				   : input_from_files((char **)settings.files->pdata,
+						      settings.files->len, settings.live.filter);
+	report.title = settings.live.port ? input_live(input)->name : settings.files->pdata[0];
+	report.pairs = settings.pairs;
+	if (settings.live.port)
+		complain("listening on %s%s", report.title,
+			 settings.duration ? "" : "; Ctrl-C gives the report");
+	analysis_start(&analysis, settings.html);
+	analysis.filtered = settings.live.filter && *settings.live.filter;
+	analysis.missing_parts = count_missing_parts(settings.files);
+	read_all(input, &analysis, settings.forbid ? &audit : NULL);
+	summary_make(&report.summary, &analysis);
+	verdict_make(&report.verdict, &report.summary);
+	if (settings.forbid)
+		audit_conclude(&audit, &report.summary);
+	failed = !write_all(&settings, &report) || analysis.failed;
+	if (analysis.failed)
+		input_explain(input);
+
+	verdict_free(&report.verdict);
+	g_array_unref(report.summary.rows);
+	analysis_free(&analysis);
+	if (settings.forbid)
+		audit_free(&audit);
+	failed |= !input_close(input);
+	g_ptr_array_unref(settings.files);
+	g_free(settings.filter);
+	return failed && audit.outcome != AUDIT_VIOLATED ? EXIT_FAILURE : statuses[audit.outcome];
+}

@@ -1,0 +1,66 @@
+// SPDX-License-Identifier: BSD-3-Clause
+#include "common/say.h"
+
+#include <ctype.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+void make_printable(char *text)
+{
+	for (; *text; text++)
+		/* UTF-8 spells the second set of control characters 0xc2 0x80 to 0xc2 0x9f. */
+		if ((uint8_t)text[0] == 0xc2 && ((uint8_t)text[1] & 0xe0) == 0x80)
+			text[0] = text[1] = '?';
+		else if (iscntrl((unsigned char)*text))
+			*text = '?';
+}
+
+#define SAY(ending)                                                                                \
+	char line[2048];                                                                           \
+	va_list arguments;                                                                         \
+	va_start(arguments, format);                                                               \
+	vsnprintf(line, sizeof(line), format, arguments);                                          \
+	va_end(arguments);                                                                         \
+	make_printable(line);                                                                      \
+	fprintf(stderr, "rdmacap: %s%s\n", line, ending)
+
+void complain(const char *format, ...)
+{
+	SAY("");
+}
+
+void die(const char *format, ...)
+{
+	SAY("");
+	exit(EXIT_FAILURE);
+}
+
+void misuse(const char *format, ...)
+{
+	SAY("; see --help");
+	exit(EXIT_USAGE);
+}
+
+void die_for_memory(void)
+{
+	fputs("rdmacap: out of memory; choose fewer packets with a filter, or raise the limit on "
+	      "it\n",
+	      stderr);
+	_exit(EXIT_FAILURE);
+}
+
+static void catch_failure(const char *domain, GLogLevelFlags level, const char *text, void *user)
+{
+	if (strstr(text, "failed to allocate"))
+		die_for_memory();
+	g_log_default_handler(domain, level, text, user);
+}
+
+void die_when_out_of_memory(void)
+{
+	g_log_set_handler("GLib", G_LOG_LEVEL_ERROR | G_LOG_FLAG_FATAL | G_LOG_FLAG_RECURSION,
+			  catch_failure, NULL);
+}

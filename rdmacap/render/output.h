@@ -1,0 +1,29 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The report's three forms. */
+#ifndef REPORT_OUTPUT_H
+#define REPORT_OUTPUT_H
+
+#include <stdio.h>
+
+#include "findings/audit.h"
+#include "findings/verdict.h"
+
+struct report {
+	const char *title;
+	struct summary summary;
+	struct verdict verdict;
+	const struct audit *audit; /* or NULL */
+	bool pairs;
+};
+
+void write_text(const struct report *report, FILE *file);
+void write_json(const struct report *report, FILE *file);
+void write_html(const struct report *report, FILE *file);
+
+/* The first packets that broke an isolation, a line each. */
+GPtrArray *violation_lines(const struct audit *audit);
+
+/* The page's data: JSON with the worst flows only, and with the charts. */
+void write_page_data(const struct report *report, FILE *file);
+
+#endif

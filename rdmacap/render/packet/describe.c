@@ -1,0 +1,91 @@
+// SPDX-License-Identifier: BSD-3-Clause
+/* The parts that every line has. */
+#include "render/packet/describe.h"
+
+#include <glib.h>
+#include <pcap/pcap.h>
+
+#include "base/util.h"
+#include "wire/icrc.h"
+
+static void describe_icrc(struct line *line, const struct wire_packet *packet)
+{
+	const uint32_t expected = packet->icrc ? icrc_expected(packet) : 0;
+
+	if (!packet->icrc) {
+		put(line, ", icrc not captured");
+	} else if (expected == icrc_found(packet)) {
+		put_format(line, ", icrc ok (0x%08x)", expected);
+	} else {
+		put(line, ", ");
+		put_colour(line, COLOUR_ERROR);
+		put_format(line, "icrc BAD (expected 0x%08x, found 0x%08x)", expected,
+			   icrc_found(packet));
+		put_colour(line, COLOUR_NONE);
+	}
+}
+
+static void describe_details(struct line *line, const struct wire_packet *packet)
+{
+	static const char *const mirrors[] = { "", "ERSPAN I", "ERSPAN II session",
+					       "ERSPAN III session", "VXLAN vni" };
+
+	if (packet->mirror)
+		put_format(line, packet->mirror == MIRROR_ERSPAN_1 ? ", in %s" : ", in %s %u",
+			   mirrors[packet->mirror], packet->mirror_id);
+	for (uint32_t i = 0; i < packet->tag_count; i++)
+		put_format(line, ", vlan %u priority %u", packet->tags[i] & VLAN_ID_MASK,
+			   packet->tags[i] >> VLAN_PRIORITY_SHIFT);
+	if (packet->lrh)
+		put_format(line, ", vl %u sl %u", packet->lrh->lane_version >> 4,
+			   packet->lrh->level_next >> LRH_LEVEL_SHIFT);
+	if (packet->lrh && packet->ipv6) {
+		put(line, ", gid ");
+		put_address(line, ADDRESS_IPV6, packet->ipv6->source);
+		put(line, " > ");
+		put_address(line, ADDRESS_IPV6, packet->ipv6->destination);
+	}
+	if (packet->ipv4 || packet->ipv6)
+		put_format(line, ", dscp %u ecn %u", packet->traffic_class >> 2,
+			   packet->traffic_class & ECN_MASK);
+	if (!packet->bth)
+		return;
+	if (packet->udp)
+		put_format(line, ", sport %u", be16toh(packet->udp->source));
+	put_format(line, ", pkey 0x%04x%s%s", be16toh(packet->bth->pkey),
+		   be32toh(packet->bth->ack_psn) & BTH_ACK_REQUEST ? ", ackreq" : "",
+		   packet->bth->flags & BTH_SOLICITED ? ", solicited" : "");
+	if (!packet->malformed)
+		describe_icrc(line, packet);
+}
+
+void describe(struct printer *printer, const struct record *record)
+{
+	struct line *line = &printer->line;
+	struct wire_packet packet;
+
+	wire_decode(record->link, record->bytes, &packet);
+	put_ends(line, &packet);
+	if (wire_is_rdma(&packet)) {
+		describe_rdma(printer, &packet);
+	} else if (packet.kind == WIRE_UNKNOWN_LINK) {
+		put_format(line, "%s", pcap_datalink_val_to_description_or_dlt(record->link));
+		put_length(line, record->bytes.length);
+	} else {
+		describe_other(printer, &packet);
+	}
+	if (printer->verbose)
+		describe_details(line, &packet);
+	if (packet.malformed || packet.cut)
+		put(line, packet.malformed ? " [malformed]" : " [cut]");
+}
+
+char *describe_alone(const struct record *record)
+{
+	g_autofree struct printer *printer = g_new0(struct printer, 1);
+	struct line *line = &printer->line;
+
+	line->at = line->buffer;
+	describe(printer, record);
+	return g_strndup(line->buffer, (size_t)(line->at - line->buffer));
+}
