@@ -71,7 +71,8 @@ static int launch_with(struct launch *launch, int socket, int verbs)
 	const int copies[] = { fcntl(socket, F_DUPFD_CLOEXEC, KEEPER_VERBS + 1),
 			       fcntl(verbs < 0 ? socket : verbs, F_DUPFD_CLOEXEC,
 				     KEEPER_VERBS + 1) };
-	int error = copies[0] < 0 || copies[1] < 0 ? errno : 0;
+	/* Where the limit itself is that low, the kernel says EINVAL. */
+	int error = copies[0] < 0 || copies[1] < 0 ? EMFILE : 0;
 
 	posix_spawnattr_init(&launch->attributes);
 	posix_spawnattr_setflags(&launch->attributes, POSIX_SPAWN_SETSID);

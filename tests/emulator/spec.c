@@ -117,6 +117,9 @@ struct emu_device *device_parse(const char *spec)
 	device->out_of_buffer[SET_OF_PORT] = (uint32_t)device_number(device, "drops", 12345);
 	if (device->model)
 		start_clocks(device);
+	/* Now, since a test may leave no descriptor for it later. */
+	if (device->infiniband)
+		firmware_of(device);
 	device->next = devices;
 	devices = device;
 	return device;

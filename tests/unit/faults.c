@@ -172,9 +172,13 @@ TEST_EACH(a_thousand_captures_under_load_leave_nothing, loaded_rows)
 		struct capture capture = start(NULL, trial.name);
 		struct pcap_pkthdr *header;
 		const u_char *data;
+		int status;
 
-		emu_generate(trial.device, 3, 100, false);
-		quick_assert(pcap_next_ex(capture.pcap, &header, &data) == 1, "no packet");
+		/* On InfiniBand, the first moments of a busy port are left out. */
+		do
+			emu_generate(trial.device, 3, 100, false);
+		while (!(status = pcap_next_ex(capture.pcap, &header, &data)));
+		quick_assert(status == 1, "no packet");
 		pcap_close(capture.pcap);
 		heap = i == 100 ? mallinfo2().uordblks : heap;
 	}
