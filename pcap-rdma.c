@@ -204,7 +204,7 @@ static int rdma_setfilter(pcap_t *p, struct bpf_program *program)
 {
 	struct pcap_rdma *rdma = p->priv;
 	const struct filter_link link = { p->linktype == DLT_EN10MB,
-					  rdma->engine->kept(rdma->sniffer) };
+					  .kept = rdma->engine->kept(rdma->sniffer) };
 	struct sniffer_message message = { .text = "BPF program is not valid" };
 	struct filter *filter = NULL;
 	uint32_t bytes;
@@ -423,13 +423,14 @@ __attribute__((visibility("default"))) int pcap_compile(pcap_t *p, struct bpf_pr
 	const int link = p->linktype;
 	int result;
 
-	if (link < 0 || !(link & COMPILE_FOR_EVALUATOR))
-		return compile_with_words(libpcap_compile, p, p->read_op == rdma_read, program,
+	if (link < 0 || !(link & COMPILE_FOR_DECODER))
+		return compile_with_words(libpcap_compile, p,
+					  p->read_op == rdma_read ? COMPILE_FOR_PORT : 0, program,
 					  expression, optimize, netmask);
-	p->linktype &= ~(COMPILE_FOR_EVALUATOR | COMPILE_FOR_PORT);
+	p->linktype &= ~COMPILE_FLAGS;
 	p->bpf_codegen_flags |= LIVE_CODE;
-	result = compile_with_words(libpcap_compile, p, link & COMPILE_FOR_PORT, program,
-				    expression, optimize, netmask);
+	result = compile_with_words(libpcap_compile, p, link & COMPILE_FLAGS, program, expression,
+				    optimize, netmask);
 	p->linktype = link;
 	return result;
 }

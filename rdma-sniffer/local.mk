@@ -27,13 +27,17 @@ libcommon_a_SOURCES = \
 	%D%/wire/opcode.h \
 	%D%/wire/packet.h \
 	%D%/wire/transport.c \
+	%D%/wire/tunnel.c \
 	%D%/filter/assembler.c \
 	%D%/filter/assembler.h \
 	%D%/filter/compile.c \
 	%D%/filter/compile.h \
 	%D%/filter/decode.c \
+	%D%/filter/display.c \
+	%D%/filter/display.h \
 	%D%/filter/filter.h \
 	%D%/filter/generate.c \
+	%D%/filter/match.c \
 	%D%/filter/parse.c \
 	%D%/filter/run.c \
 	%D%/filter/simplify.c \
@@ -80,6 +84,8 @@ libsniffer_a_SOURCES = \
 	%D%/source/netdev.h \
 	%D%/source/open.c \
 	%D%/source/open.h \
+	%D%/source/origin.c \
+	%D%/source/origin.h \
 	%D%/source/plan.c \
 	%D%/source/plan.h \
 	%D%/source/rxe.c \

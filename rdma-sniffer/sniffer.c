@@ -12,6 +12,7 @@
 
 #include "base/message.h"
 #include "source/merge.h"
+#include "source/origin.h"
 
 /* In an epoll event, in place of a source's and a descriptor's index. */
 #define FLAG_EVENT UINT32_MAX
@@ -132,6 +133,21 @@ struct sniffer_setup sniffer_setup(const struct sniffer *sniffer)
 	if (first->ops->describe)
 		first->ops->describe(first, &setup);
 	return setup;
+}
+
+uint32_t sniffer_ports(const struct sniffer *sniffer)
+{
+	return sniffer->sources.all[sniffer->sources.count - 1]->port_index + 1U;
+}
+
+int sniffer_origin(const struct sniffer *sniffer, uint32_t port, struct sniffer_origin *origin,
+		   struct sniffer_message *message)
+{
+	struct source *const *first = sniffer->sources.all;
+
+	while ((*first)->port_index != port)
+		first++;
+	return origin_describe(*first, origin, message);
 }
 
 enum sniffer_way sniffer_way(struct sniffer *sniffer, const struct sniffer_packet *packet)
@@ -302,4 +318,12 @@ void sniffer_stats(struct sniffer *sniffer, struct sniffer_stats *stats)
 		if (sniffer->lent->owner)
 			source_stats(source, stats);
 	errno = saved;
+}
+
+void sniffer_port_stats(struct sniffer *sniffer, uint32_t port, struct sniffer_stats *stats)
+{
+	*stats = (struct sniffer_stats){ 0 };
+	EACH_SOURCE(source, sniffer)
+		if (source->port_index == port)
+			source_stats(source, stats);
 }

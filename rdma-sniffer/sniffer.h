@@ -120,6 +120,27 @@ struct sniffer_setup {
 
 struct sniffer_setup sniffer_setup(const struct sniffer *sniffer);
 
+/* What a way of capturing leaves out of the traffic that crosses its port. */
+enum sniffer_omission {
+	SNIFFER_OMITS_NON_ROCE = 1 << 0,
+	SNIFFER_OMITS_OWN_ADDRESS = 1 << 1, /* what Soft-RoCE sends to itself */
+	SNIFFER_OMITS_OFFLOADED = 1 << 2,   /* RDMA that bypasses the interface */
+	SNIFFER_OMITS_MIRROR_HEADERS = 1 << 3,
+	SNIFFER_OMITS_DIRECTION = 1 << 4,
+};
+
+struct sniffer_origin {
+	const char *name;
+	const char *method;
+	uint32_t omissions;
+	char addresses[1024]; /* with spaces between, as many as fit; a LID is "lid:4" */
+};
+
+/* The capture's ports are numbered from 0. */
+uint32_t sniffer_ports(const struct sniffer *sniffer);
+int sniffer_origin(const struct sniffer *sniffer, uint32_t port, struct sniffer_origin *origin,
+		   struct sniffer_message *message);
+
 /* Undoes what a capture left armed on a port when its keeper was killed too. */
 int sniffer_disarm(const char *text, struct sniffer_message *message);
 
@@ -171,6 +192,7 @@ enum sniffer_way sniffer_way(struct sniffer *sniffer, const struct sniffer_packe
 struct sniffer_batch {
 	struct sniffer_packet *next;
 	struct sniffer_packet *end;
+	const uint8_t *ports; /* of each packet that was borrowed; NULL if there is one source */
 };
 
 /* The sniffer's one batch. It lasts as long as the sniffer, and is empty in a forked child. */
@@ -222,19 +244,19 @@ struct sniffer_stats {
 
 void sniffer_stats(struct sniffer *sniffer, struct sniffer_stats *stats);
 
+void sniffer_port_stats(struct sniffer *sniffer, uint32_t port, struct sniffer_stats *stats);
+
 /* One of the first port's hw_counters, or of `ethtool -S` for this member of it; most have one. */
 bool sniffer_counter(const struct sniffer *sniffer, uint32_t member, const char *name,
 		     uint64_t *value);
 
 /* All of the above, as the one symbol that the library exports. */
+/* clang-format off */
 #define SNIFFER_FUNCTIONS(X)                                                                       \
-	X(list)                                                                                    \
-	X(interface)                                                                               \
-	X(survey)                                                                                  \
-	X(open)                                                                                    \
-	X(close) X(setup) X(disarm) X(link) X(set_link) X(hint_filter) X(kept) X(set_direction)    \
-		X(way) X(batch) X(borrow) X(visit) X(pending) X(wait) X(wake) X(fd) X(stats)       \
-			X(counter)
+	X(list) X(interface) X(survey) X(open) X(close) X(setup) X(ports) X(origin) X(disarm)      \
+	X(link) X(set_link) X(hint_filter) X(kept) X(set_direction) X(way) X(batch) X(borrow)      \
+	X(visit) X(pending) X(wait) X(wake) X(fd) X(stats) X(port_stats) X(counter)
+/* clang-format on */
 
 #define SNIFFER_MEMBER(name)                                                                       \
 	__typeof__(sniffer_##name) *name; /* NOLINT(bugprone-macro-parentheses) */

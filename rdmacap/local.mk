@@ -20,24 +20,40 @@ librdmacap_a_SOURCES = \
 	%D%/analysis/responses.c \
 	%D%/analysis/table.c \
 	%D%/analysis/table.h \
+	%D%/capture/drops.c \
+	%D%/capture/drops.h \
 	%D%/capture/engine.h \
+	%D%/capture/file/compression.c \
+	%D%/capture/file/compression.h \
 	%D%/capture/file/encode.c \
 	%D%/capture/file/encode.h \
 	%D%/capture/file/format.h \
 	%D%/capture/file/formats.c \
+	%D%/capture/file/links.c \
+	%D%/capture/file/links.h \
+	%D%/capture/file/listing.c \
+	%D%/capture/file/listing.h \
 	%D%/capture/file/pcapng.c \
 	%D%/capture/file/reader.c \
 	%D%/capture/file/reader.h \
+	%D%/capture/file/statement.c \
+	%D%/capture/file/statement.h \
 	%D%/capture/file/stream.c \
 	%D%/capture/file/stream.h \
+	%D%/capture/fileset.c \
+	%D%/capture/fileset.h \
 	%D%/capture/input.c \
 	%D%/capture/input.h \
 	%D%/capture/live.c \
 	%D%/capture/live.h \
+	%D%/capture/point.c \
+	%D%/capture/point.h \
 	%D%/capture/recorder/files.c \
 	%D%/capture/recorder/files.h \
 	%D%/capture/recorder/losses.c \
 	%D%/capture/recorder/losses.h \
+	%D%/capture/recorder/names.c \
+	%D%/capture/recorder/names.h \
 	%D%/capture/recorder/recorder.c \
 	%D%/capture/recorder/recording.h \
 	%D%/capture/recorder/spool.c \
@@ -66,12 +82,15 @@ librdmacap_a_SOURCES = \
 	%D%/cmd/programs.h \
 	%D%/cmd/report.c \
 	%D%/cmd/run.c \
-	%D%/common/record.c \
 	%D%/common/record.h \
 	%D%/common/say.c \
 	%D%/common/say.h \
 	%D%/findings/audit.c \
 	%D%/findings/audit.h \
+	%D%/findings/lacks.c \
+	%D%/findings/lacks.h \
+	%D%/findings/layers.c \
+	%D%/findings/layers.h \
 	%D%/findings/notes.c \
 	%D%/findings/notes.h \
 	%D%/findings/summary.c \

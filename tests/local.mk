@@ -39,14 +39,14 @@ tests_tools_opener_LDADD = $(LIBRARY)
 tests_tools_opener_LDFLAGS = $(RUN_PATH)
 
 SCRIPT_TESTS = tests/lab/lab.sh tests/tools/dump.sh tests/tools/print.sh tests/tools/report.sh \
-	tests/tools/setup.sh tests/tools/package.sh \
+	tests/tools/audit.sh tests/tools/files.sh tests/tools/setup.sh tests/tools/package.sh \
 	tests/tools/library.sh tests/tools/tcpdump.sh tests/tools/wireshark.sh
 TESTS = tests/unit/unit $(SCRIPT_TESTS)
 AM_TESTS_ENVIRONMENT = export BUILD='$(abs_builddir)' SOURCE='$(abs_srcdir)' \
 	SONAME='$(SONAME)' SYSTEM_LIBPCAP='$(SYSTEM_LIBPCAP)' \
 	TSAN_OPTIONS='suppressions=$(abs_srcdir)/tests/emulator/races.supp';
 EXTRA_DIST += $(SCRIPT_TESTS) tests/tools/common.sh tests/tools/against_tshark.py \
-	tests/tools/packets.py tests/tools/reports.py tests/tools/connections.py \
+	tests/tools/packets.py tests/tools/wrappings.py tests/tools/reports.py tests/tools/connections.py \
 	tests/captures tests/emulator/README.md tests/emulator/races.supp
 
 check_PROGRAMS += tests/unit/unit

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/message.h"
+#include "filter/display.h"
 #include "filter/step.h"
 #include "filter/word.h"
 
@@ -79,10 +80,12 @@ static int splice(const struct bpf_program *from, const struct words *words, int
 	return assembler_finish(code, to) ? fail(message, "out of memory") : 0;
 }
 
-static int check_link(int link, bool live, const struct words *words,
+static int check_link(int link, int flags, const struct words *words,
 		      struct sniffer_message *message)
 {
-	if (!word_knows_link(link))
+	const bool live = flags & COMPILE_FOR_PORT;
+
+	if (!(flags & COMPILE_FOR_DECODER) && !word_knows_link(link))
 		return fail(message,
 			    "rdma needs Ethernet, Linux cooked or InfiniBand packets, not %s",
 			    pcap_datalink_val_to_description_or_dlt(link));
@@ -100,6 +103,7 @@ static int check_link(int link, bool live, const struct words *words,
 struct request {
 	compile_function *libpcap;
 	pcap_t *p;
+	int flags;
 	int optimize;
 	bpf_u_int32 netmask;
 };
@@ -110,8 +114,13 @@ static int compile_plain(const struct request *request, struct bpf_program *prog
 {
 	const int result = request->libpcap(request->p, program, expression, request->optimize,
 					    request->netmask);
+	struct sniffer_message message;
 	char *error;
 
+	if (result && request->flags && explain_display_filter(expression, &message)) {
+		snprintf(pcap_geterr(request->p), PCAP_ERRBUF_SIZE, "%s", message.text);
+		return result;
+	}
 	if (!result ||
 	    (pcap_datalink(request->p) != DLT_ERF && pcap_datalink(request->p) != DLT_INFINIBAND))
 		return result;
@@ -123,10 +132,10 @@ static int compile_plain(const struct request *request, struct bpf_program *prog
 	return result;
 }
 
-int compile_with_words(compile_function *libpcap, pcap_t *p, bool live, struct bpf_program *program,
+int compile_with_words(compile_function *libpcap, pcap_t *p, int flags, struct bpf_program *program,
 		       const char *expression, int optimize, bpf_u_int32 netmask)
 {
-	const struct request request = { libpcap, p, optimize, netmask };
+	const struct request request = { libpcap, p, flags, optimize, netmask };
 	struct sniffer_message message = { 0 };
 	struct bpf_program plain;
 	struct words words;
@@ -146,7 +155,11 @@ int compile_with_words(compile_function *libpcap, pcap_t *p, bool live, struct b
 		result = compile_plain(&request, &plain, words.rest);
 	if (result)
 		goto free;
-	result = check_link(pcap_datalink(p), live, &words, &message);
+	result = check_link(pcap_datalink(p), flags, &words, &message);
+	if (!result && flags & COMPILE_FOR_DECODER) {
+		*program = plain;
+		goto free;
+	}
 	if (!result)
 		result = splice(&plain, &words, pcap_datalink(p), program, &message);
 	pcap_freecode(&plain);

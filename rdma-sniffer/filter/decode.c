@@ -6,6 +6,7 @@
 #include "base/message.h"
 #include "filter/simplify.h"
 #include "filter/step.h"
+#include "filter/word.h"
 
 /* What Linux offers at negative offsets. <linux/filter.h> clashes with <pcap/bpf.h>. */
 #define ANCILLARY 0xfffff000U
@@ -43,10 +44,13 @@ static bool is_instruction(uint16_t code)
 }
 
 /* Answers what the program asks of the kernel, or refuses. */
-static int resolve(struct bpf_insn *insn, bool tagged, struct sniffer_message *message)
+static int resolve(struct bpf_insn *insn, bool tagged, const struct filter_link *link,
+		   struct sniffer_message *message)
 {
 	if (!is_instruction(insn->code))
 		return fail(message, "the filter has an unknown instruction, 0x%x", insn->code);
+	if (reads_packet(insn->code) && PLACEHOLDER_WORD(insn->k) < link->answer_count)
+		*insn = (struct bpf_insn)BPF_STMT(LOAD_ANSWER, PLACEHOLDER_WORD(insn->k));
 	if (!reads_packet(insn->code) || BPF_MODE(insn->code) != BPF_ABS || insn->k <= INT32_MAX)
 		return 0;
 	if (insn->k == ANCILLARY_TAG_PRESENT)
@@ -206,7 +210,8 @@ static int check_reach(uint64_t reach, uint32_t kept, struct sniffer_message *me
 }
 
 static const struct step *decode(const struct bpf_program *original, struct step *steps,
-				 bool tagged, uint32_t kept, struct sniffer_message *message)
+				 bool tagged, const struct filter_link *link,
+				 struct sniffer_message *message)
 {
 	const uint32_t length = original->bf_len;
 	struct bpf_insn *program = calloc(length, sizeof(*program));
@@ -219,9 +224,10 @@ static const struct step *decode(const struct bpf_program *original, struct step
 		return NULL;
 	memcpy(program, original->bf_insns, length * sizeof(*program));
 	for (uint32_t pc = 0; pc < length; pc++)
-		if (resolve(&program[pc], tagged, message))
+		if (resolve(&program[pc], tagged, link, message))
 			goto free;
-	if (simplify(program, length, &reach) || check_reach(reach + decoder.shift, kept, message))
+	if (simplify(program, length, &reach) ||
+	    check_reach(reach + decoder.shift, link->kept, message))
 		goto free;
 	for (uint32_t pc = length; pc--;)
 		decode_step(&decoder, pc);
@@ -247,11 +253,12 @@ struct filter *filter_create(const struct bpf_program *program, const struct fil
 		fail(message, "out of memory");
 		return NULL;
 	}
+	filter->answers = link->answers;
 	/* The tagged form goes first: it reaches further, so the -s that it suggests suits both. */
 	if (link->ethernet)
-		filter->tagged = decode(program, filter->steps + length, true, link->kept, message);
+		filter->tagged = decode(program, filter->steps + length, true, link, message);
 	if (filter->tagged || !link->ethernet)
-		filter->untagged = decode(program, filter->steps, false, link->kept, message);
+		filter->untagged = decode(program, filter->steps, false, link, message);
 	if (filter->untagged)
 		return filter;
 	free(filter);

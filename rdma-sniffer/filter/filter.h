@@ -17,6 +17,10 @@ struct filter;
 struct filter_link {
 	bool ethernet;
 	uint32_t kept; /* as sniffer_kept() */
+
+	/* For a program that still has its words' placeholders: the caller fills these in. */
+	const bool *answers;
+	uint32_t answer_count;
 };
 
 /* The program has passed bpf_validate(). Free the result with free(). */

@@ -16,6 +16,7 @@ struct registers {
 
 struct machine {
 	const struct sniffer_packet *packet;
+	const bool *answers;
 	uint32_t shift; /* TAG_SIZE if the program must not see the frame's tag */
 	struct registers r;
 	uint32_t memory[BPF_MEMWORDS];
@@ -99,6 +100,8 @@ static bool execute(struct machine *machine, const struct step *step)
 	case BPF_MISC:
 		if (step->code == (BPF_MISC | BPF_TAX))
 			machine->r.x = machine->r.a;
+		else if (step->code == LOAD_ANSWER)
+			machine->r.a = machine->answers[step->k];
 		else
 			machine->r.a = machine->r.x;
 		return true;
@@ -161,11 +164,12 @@ run_fused(const struct step *step, const struct sniffer_packet *packet, struct r
 }
 
 /* Few programs get here, so the others need no scratch words. */
-static __attribute__((noinline)) uint32_t finish(const struct step *step,
+static __attribute__((noinline)) uint32_t finish(const struct filter *filter,
+						 const struct step *step,
 						 const struct sniffer_packet *packet,
 						 struct registers registers, uint32_t shift)
 {
-	struct machine machine = { packet, shift, .r = registers };
+	struct machine machine = { packet, filter->answers, shift, .r = registers };
 
 	while (step && step->operation == OP_OTHER) {
 		if (BPF_CLASS(step->code) == BPF_RET)
@@ -195,5 +199,5 @@ uint32_t filter_run(const struct filter *filter, const struct sniffer_packet *pa
 	step = run_fused(step, packet, &registers);
 	if (likely(step && step->operation == OP_RETURN))
 		return verdict(step->k, shift);
-	return finish(step, packet, registers, shift);
+	return finish(filter, step, packet, registers, shift);
 }

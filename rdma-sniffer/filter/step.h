@@ -41,11 +41,13 @@ struct step {
 struct filter {
 	const struct step *untagged;
 	const struct step *tagged; /* NULL on links without VLANs */
+	const bool *answers;
 	struct step steps[];
 };
 
-/* An instruction of our own: A = the 16 bits of the tag that follow its type. */
+/* Instructions of our own: A = the 16 bits of the tag that follow its type; A = answer k. */
 #define LOAD_TAG (BPF_MISC | 0x40)
+#define LOAD_ANSWER (BPF_MISC | 0x20)
 
 static inline uint32_t load_size(uint16_t code)
 {

@@ -5,6 +5,7 @@
 
 #include "base/message.h"
 #include "filter/assembler.h"
+#include "wire/packet.h"
 
 #define MAX_WORDS 256
 
@@ -42,6 +43,9 @@ struct words {
 };
 
 int words_parse(const char *expression, struct words *words, struct sniffer_message *message);
+
+/* What the word's code stands for, but through every tunnel that the decoder opens. */
+bool word_matches(const struct word *word, const struct wire_packet *packet);
 
 struct word_site {
 	int link;

@@ -2,6 +2,7 @@
 #include "host/interface.h"
 
 #include <errno.h>
+#include <ifaddrs.h>
 #include <linux/ethtool.h>
 #include <linux/if_packet.h>
 #include <linux/sockios.h>
@@ -52,6 +53,38 @@ static int ask_ethtool(const char *netdev, void *command, struct sniffer_message
 }
 
 /* sysfs may be that of another network namespace. */
+struct address_walk {
+	struct ifaddrs *all;
+	void (*visit)(const struct sockaddr *address, void *user);
+	void *user;
+};
+
+/* An IPv4 address may have a label such as eth0:1. */
+static int visit_addresses(const char *netdev, void *user)
+{
+	const struct address_walk *walk = user;
+
+	for (const struct ifaddrs *one = walk->all; one; one = one->ifa_next)
+		if (one->ifa_addr && strcspn(one->ifa_name, ":") == strlen(netdev) &&
+		    !strncmp(one->ifa_name, netdev, strlen(netdev)))
+			walk->visit(one->ifa_addr, walk->user);
+	return 0;
+}
+
+int interface_addresses(const char *netdev,
+			void (*visit)(const struct sockaddr *address, void *user), void *user,
+			struct sniffer_message *message)
+{
+	struct address_walk walk = { NULL, visit, user };
+	int result;
+
+	if (getifaddrs(&walk.all))
+		return fail_if_exhausted(errno, message);
+	result = interface_walk(netdev, INTERFACE_UPPER, visit_addresses, &walk, message);
+	freeifaddrs(walk.all);
+	return result;
+}
+
 int interface_exists(const char *netdev, bool *exists, struct sniffer_message *message)
 {
 	errno = 0;

@@ -21,6 +21,11 @@ int interface_walk(const char *netdev, const char *way,
 		   int (*visit)(const char *netdev, void *user), void *user,
 		   struct sniffer_message *message);
 
+/* Visits the MAC, IPv4 and IPv6 addresses of an interface and of all those above it. */
+int interface_addresses(const char *netdev,
+			void (*visit)(const struct sockaddr *address, void *user), void *user,
+			struct sniffer_message *message);
+
 int interface_exists(const char *netdev, bool *exists, struct sniffer_message *message);
 
 /* Whether it is a member of a bond, and of which. */

@@ -32,10 +32,10 @@ static uint32_t take(struct source *source, struct sniffer_packet *packets)
 
 		if (packet->len != CHELSIO_SNAPLEN)
 			continue;
-		wire_decode(DLT_EN10MB, (struct span){ packet->data, packet->caplen, packet->len },
-			    &decoded);
-		if (!decoded.mirror)
-			packet->len = MAX(packet->len, decoded.network_end);
+		wire_decode_outermost(DLT_EN10MB,
+				      (struct span){ packet->data, packet->caplen, packet->len },
+				      &decoded);
+		packet->len = decoded.frame.length;
 	}
 	return count;
 }

@@ -30,6 +30,8 @@ struct merge {
 	uint64_t failed_at;
 	struct sniffer_message failure;
 	uint32_t count;
+	uint8_t lane_ports[MAX_SOURCES];
+	uint8_t batch_ports[SNIFFER_BATCH];
 	struct lane lanes[];
 };
 
@@ -50,7 +52,8 @@ struct merge *merge_create(const struct sources *sources)
 		struct lane *lane = &merge->lanes[i];
 
 		lane->source = sources->all[i];
-		lane->batch = (struct sniffer_batch){ lane->packets, lane->packets };
+		lane->batch = (struct sniffer_batch){ .next = lane->packets, .end = lane->packets };
+		merge->lane_ports[i] = lane->source->port_index;
 	}
 	merge->timer = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK);
 	if (merge->timer >= 0)
@@ -170,6 +173,7 @@ int merge_borrow(struct merge *merge, struct sniffer_batch *batch, struct sniffe
 		/* NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign): a key names a lane. */
 		const struct sniffer_packet *next = ++heads[lane];
 
+		merge->batch_ports[out - batch->next] = merge->lane_ports[lane];
 		*out++ = next[-1];
 		/* It cannot be refilled while the batch points into it. */
 		if (next->time == NEVER)
@@ -181,6 +185,7 @@ int merge_borrow(struct merge *merge, struct sniffer_batch *batch, struct sniffe
 	for (uint32_t i = 0; i < merge->count; i++)
 		merge->lanes[i].batch.next = heads[i];
 	batch->end = out;
+	batch->ports = merge->batch_ports;
 	if (out > batch->next || merge->failed_at == NEVER)
 		return 0;
 	*message = merge->failure;

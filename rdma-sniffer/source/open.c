@@ -24,6 +24,12 @@ static int add(const struct opening *opening, const struct source_ops *ops, cons
 
 	if (!source)
 		return -1;
+	if (port->driver->method == METHOD_RXE)
+		source->omissions |= SNIFFER_OMITS_NON_ROCE;
+	if (opening->request.name->ring == RING_NETDEV)
+		source->omissions |= SNIFFER_OMITS_OFFLOADED;
+	if (opening->request.config->first_direction_only)
+		source->omissions |= SNIFFER_OMITS_DIRECTION;
 	sources->all[sources->count++] = source;
 	return 0;
 }
@@ -62,6 +68,9 @@ static int add_rxe_loopback(const struct opening *opening, const struct port *po
 		*message = reason;
 		return -1;
 	}
+	if (opening->sources->count)
+		opening->sources->all[opening->sources->count - 1]->omissions |=
+			SNIFFER_OMITS_OWN_ADDRESS;
 	message_warn(message, "%s will miss what it sends to its own address: %s", port->name,
 		     reason.text);
 	return 0;
@@ -134,6 +143,18 @@ static void align_starts(const struct sources *sources, uint64_t began)
 			sources->all[i]->partial = (struct partial_start){ began, now, now };
 }
 
+/* The sources of one port stand together. */
+static void number_ports(const struct sources *sources)
+{
+	for (uint32_t i = 1; i < sources->count; i++) {
+		const struct source *before = sources->all[i - 1];
+
+		sources->all[i]->port_index = before->port_index;
+		if (strcmp(sources->all[i]->port.name, before->port.name) != 0)
+			sources->all[i]->port_index++;
+	}
+}
+
 int sources_open(struct sources *sources, const char *text, const struct sniffer_config *config,
 		 struct sniffer_message *message)
 {
@@ -166,5 +187,6 @@ int sources_open(struct sources *sources, const char *text, const struct sniffer
 	if (start_all(sources, name, message))
 		return -1;
 	align_starts(sources, began);
+	number_ports(sources);
 	return 0;
 }

@@ -3,7 +3,7 @@
  * What a siw device sends to its own address, which is ordinary TCP on lo. A connection is siw's
  * if the kernel lists it or its listener, or from its MPA request on if both are already gone.
  */
-#include <ifaddrs.h>
+
 #include <netinet/in.h>
 #include <search.h>
 #include <stdlib.h>
@@ -39,7 +39,6 @@ struct siw {
 	struct end addresses[MAX_ADDRESSES]; /* of the device's interface and those on it */
 	uint32_t address_count;
 	uint64_t addresses_due;
-	const struct ifaddrs *all;
 
 	const struct end *called; /* by the SYN in hand */
 	bool listening;
@@ -112,31 +111,22 @@ static void visit_connection(const struct sockaddr_storage *own,
 				  !memcmp(here.address, siw->called->address, ADDRESS_IPV6);
 }
 
-static int add_addresses(const char *netdev, void *user)
+static void add_address(const struct sockaddr *address, void *user)
 {
 	struct siw *siw = user;
 
-	for (const struct ifaddrs *one = siw->all; one && siw->address_count < MAX_ADDRESSES;
-	     one = one->ifa_next)
-		if (one->ifa_addr &&
-		    (one->ifa_addr->sa_family == AF_INET || one->ifa_addr->sa_family == AF_INET6) &&
-		    strcspn(one->ifa_name, ":") == strlen(netdev) &&
-		    !strncmp(one->ifa_name, netdev, strlen(netdev)))
-			siw->addresses[siw->address_count++] = end_of(one->ifa_addr);
-	return 0;
+	if (address->sa_family != AF_PACKET && siw->address_count < MAX_ADDRESSES)
+		siw->addresses[siw->address_count++] = end_of(address);
 }
 
 static bool is_own(struct siw *siw, const struct end *end)
 {
-	struct ifaddrs *all;
+	struct source *source = &siw->netdev.source;
 
-	if (now_ns(CLOCK_MONOTONIC_COARSE) >= siw->addresses_due && !getifaddrs(&all)) {
+	if (now_ns(CLOCK_MONOTONIC_COARSE) >= siw->addresses_due) {
 		siw->addresses_due = now_ns(CLOCK_MONOTONIC_COARSE) + ADDRESSES_NS;
 		siw->address_count = 0;
-		siw->all = all;
-		interface_walk(siw->netdev.source.port.netdev, INTERFACE_UPPER, add_addresses, siw,
-			       &siw->netdev.source.failure);
-		freeifaddrs(all);
+		interface_addresses(source->port.netdev, add_address, siw, &source->failure);
 	}
 	for (uint32_t i = 0; i < siw->address_count; i++)
 		if (!memcmp(siw->addresses[i].address, end->address, ADDRESS_IPV6))
@@ -151,9 +141,9 @@ static bool select_packet(struct netdev *netdev, const struct sniffer_packet *pa
 	struct connection connection;
 	struct wire_packet decoded;
 
-	wire_decode(DLT_EN10MB, (struct span){ packet->data, packet->caplen, packet->len },
-		    &decoded);
-	if (!decoded.tcp || decoded.mirror)
+	wire_decode_outermost(DLT_EN10MB,
+			      (struct span){ packet->data, packet->caplen, packet->len }, &decoded);
+	if (!decoded.tcp)
 		return false;
 	memcpy(source.address, decoded.source, decoded.address_kind);
 	memcpy(destination.address, decoded.destination, decoded.address_kind);

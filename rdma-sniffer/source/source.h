@@ -30,6 +30,8 @@ struct partial_start {
 struct source {
 	const struct source_ops *ops;
 	struct port port;
+	uint8_t port_index;  /* among the capture's ports */
+	uint32_t omissions;  /* of the whole port, in its first source */
 	int fds[SOURCE_FDS]; /* to wait on, or -1; the last is the keeper's */
 	uint32_t kept;	     /* bytes of each packet that reach memory, or UINT32_MAX */
 	uint64_t delay;	     /* nanoseconds from a packet's time until it can be taken, at most */

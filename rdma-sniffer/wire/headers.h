@@ -16,6 +16,8 @@
 #define ETHERTYPE_CONTROL 0x8808
 #define ETHERTYPE_ERSPAN_2 0x88be /* in GRE; type I too */
 #define ETHERTYPE_ERSPAN_3 0x22eb
+#define ETHERTYPE_VN_TAG 0x8926
+#define ETHERTYPE_ARISTA 0xd28b
 #define ROCE_PORT 4791
 #define VXLAN_PORT 4789
 #define VLAN_TYPES                                                                                 \
@@ -34,6 +36,22 @@ struct PACKED vlan_tag {
 
 #define VLAN_ID_MASK 0xfffU
 #define VLAN_PRIORITY_SHIFT 13
+
+struct PACKED vn_tag {
+	__be32 interfaces;
+	__be16 type;
+};
+
+/* A time stamp follows, and then the frame's own EtherType. */
+struct PACKED arista_header {
+	__be16 subtype;
+	uint8_t timescale;
+	uint8_t format; /* in the high half */
+};
+
+#define ARISTA_TIME_STAMP 1
+#define ARISTA_64_BITS 1
+#define ARISTA_48_BITS 2
 
 struct PACKED pause_frame {
 	__be16 opcode;
@@ -73,6 +91,22 @@ struct PACKED ipv6_header {
 
 #define IPV6_CLASS_SHIFT 20
 
+struct PACKED ipv6_extension {
+	uint8_t protocol;
+	uint8_t length; /* in 8 bytes, less the first 8 */
+	union PACKED {
+		struct PACKED {
+			uint8_t routing_type;
+			uint8_t segments_left;
+		};
+		__be16 fragment;
+	};
+	__be32 id;
+};
+
+#define IPV6_SEGMENT_ROUTING 4
+#define IPV6_OFFSET_MASK 0xfff8U
+
 struct PACKED udp_header {
 	__be16 source;
 	__be16 destination;
@@ -110,6 +144,8 @@ struct PACKED gre_header {
 #define GRE_KEY 0x2000U
 #define GRE_SEQUENCE 0x1000U
 
+#define GRE_UNSUPPORTED 0x4007U /* source routing, or a version other than 0 */
+
 struct PACKED erspan_header {
 	__be16 version_vlan;
 	__be16 class_session;
@@ -132,6 +168,29 @@ struct PACKED vxlan_header {
 	__be32 network; /* in the high 24 bits */
 };
 
+struct PACKED geneve_header {
+	uint8_t version_options; /* their length, in 4 bytes */
+	uint8_t flags;
+	__be16 type;
+	__be32 network; /* in the high 24 bits */
+};
+
+#define GENEVE_OPTIONS_MASK 0x3fU
+
+#define MPLS_LABEL_SHIFT 12
+#define MPLS_BOTTOM 0x100U
+
+/* Tags follow. All but the first two kinds have a length and a value. */
+struct PACKED tzsp_header {
+	uint8_t version;
+	uint8_t type;
+	__be16 link;
+};
+
+#define TZSP_ETHERNET 1
+#define TZSP_PADDING 0
+#define TZSP_END 1
+
 /* The record header of link type ERF. */
 struct PACKED erf_header {
 	__le64 time; /* seconds, and a binary fraction in the low half */
@@ -142,7 +201,10 @@ struct PACKED erf_header {
 	__be16 wire_length;
 };
 
+#define ERF_ETHERNET 2
 #define ERF_INFINIBAND 21
+#define ERF_METADATA 27
+#define ERF_PADDING 48
 #define ERF_EXTENDED 0x80U /* in the type, and in the first byte of each extension */
 #define ERF_EXTENSION_SIZE 8U
 #define ERF_VARIABLE_LENGTH 0x04

@@ -45,7 +45,15 @@ void decode_network(struct wire_packet *packet);
 void decode_infiniband(struct wire_packet *packet);
 void decode_transport(struct wire_packet *packet);
 
-/* Takes a mirror's headers, if they come next. */
-enum mirror_kind decode_mirror(struct wire_packet *packet);
+/* Takes a tunnel's headers, if they come next. Returns the EtherType of what they carry, or 0. */
+uint16_t open_tunnel(struct wire_packet *packet, struct wrapping *wrapping);
+
+/* By its first byte: the EtherType of IPv4 or IPv6, or 0. */
+static inline uint16_t type_of_ip(struct span bytes)
+{
+	const uint32_t version = bytes.captured ? *bytes.data >> 4 : 0;
+
+	return version == 4 ? ETHERTYPE_IP : version == 6 ? ETHERTYPE_IPV6 : 0;
+}
 
 #endif

@@ -1,10 +1,12 @@
 // SPDX-License-Identifier: BSD-3-Clause
-/* Link types, VLAN tags, and going inside a mirror. */
+/* Link types, tags, and going inside a tunnel. */
 #include <pcap/pcap.h>
 #include <pcap/sll.h>
 #include <string.h>
 
 #include "wire/layers.h"
+
+#define TYPE_SIZE 2U
 
 static void begin(struct wire_packet *packet, struct span bytes)
 {
@@ -20,7 +22,17 @@ static void begin(struct wire_packet *packet, struct span bytes)
 	packet->frame.length = packet->payload.length = MAX(bytes.length, bytes.captured);
 }
 
-static bool is_tag(uint16_t type)
+static bool skip_time_stamp(struct wire_packet *packet)
+{
+	const struct arista_header *header = PULL(packet, arista_header);
+	const uint32_t format = header ? header->format >> 4 : 0;
+
+	return (format == ARISTA_64_BITS || format == ARISTA_48_BITS) &&
+	       be16toh(header->subtype) == ARISTA_TIME_STAMP &&
+	       pull(packet, format == ARISTA_64_BITS ? 8 : 6);
+}
+
+static bool is_vlan(uint16_t type)
 {
 	static const uint16_t types[] = VLAN_TYPES;
 
@@ -30,21 +42,42 @@ static bool is_tag(uint16_t type)
 	return false;
 }
 
+/* Takes what stands before a frame's own EtherType. Returns false if nothing more does. */
+static bool take_tag(struct wire_packet *packet)
+{
+	const uint8_t *type = NULL;
+
+	if (is_vlan(packet->ethertype)) {
+		const struct vlan_tag *tag = PULL(packet, vlan_tag);
+
+		if (tag && packet->tag_count < ARRAY_SIZE(packet->tags))
+			packet->tags[packet->tag_count++] = be16toh(tag->control);
+		type = tag ? (const uint8_t *)tag + offsetof(struct vlan_tag, type) : NULL;
+	} else if (packet->ethertype == ETHERTYPE_VN_TAG) {
+		type = pull(packet, offsetof(struct vn_tag, type)) ? pull(packet, TYPE_SIZE) : NULL;
+	} else if (packet->ethertype == ETHERTYPE_ARISTA) {
+		type = skip_time_stamp(packet) ? pull(packet, TYPE_SIZE) : NULL;
+	}
+	if (type)
+		packet->ethertype = (uint16_t)wire_number(type, TYPE_SIZE);
+	return type;
+}
+
+static void decode_as(struct wire_packet *packet, uint16_t ethertype)
+{
+	packet->ethertype = ethertype;
+	while (packet->ethertype != ETHERTYPE_IP && take_tag(packet))
+		;
+	decode_network(packet);
+}
+
 /* For any link header that holds an EtherType. */
 static const uint8_t *decode_typed(struct wire_packet *packet, uint32_t size, uint32_t type_offset)
 {
 	const uint8_t *header = pull(packet, size);
 
-	if (!header)
-		return NULL;
-	packet->ethertype = (uint16_t)wire_number(header + type_offset, 2);
-	for (const struct vlan_tag *tag;
-	     is_tag(packet->ethertype) && (tag = PULL(packet, vlan_tag));) {
-		if (packet->tag_count < ARRAY_SIZE(packet->tags))
-			packet->tags[packet->tag_count++] = be16toh(tag->control);
-		packet->ethertype = be16toh(tag->type);
-	}
-	decode_network(packet);
+	if (header)
+		decode_as(packet, (uint16_t)wire_number(header + type_offset, TYPE_SIZE));
 	return header;
 }
 
@@ -53,6 +86,7 @@ static void decode_ethernet(struct wire_packet *packet)
 	const uint8_t *header =
 		decode_typed(packet, ETH_HLEN, offsetof(struct ether_header, ether_type));
 
+	packet->ethernet = header;
 	if (header && !packet->address_kind)
 		set_addresses(packet, ADDRESS_MAC, header + ETH_ALEN, header);
 }
@@ -76,8 +110,9 @@ static void decode_erf(struct wire_packet *packet)
 	decode_infiniband(packet);
 }
 
-static void decode_link(int link, struct wire_packet *packet)
+void wire_decode_outermost(int link, struct span bytes, struct wire_packet *packet)
 {
+	begin(packet, bytes);
 	switch (link) {
 	case DLT_EN10MB:
 		decode_ethernet(packet);
@@ -92,6 +127,9 @@ static void decode_link(int link, struct wire_packet *packet)
 		decode_typed(packet, IPOIB_PSEUDO_HEADER_SIZE + sizeof(struct ipoib_header),
 			     IPOIB_PSEUDO_HEADER_SIZE);
 		break;
+	case DLT_RAW:
+		decode_as(packet, type_of_ip(packet->payload));
+		break;
 	case DLT_ERF:
 		decode_erf(packet);
 		break;
@@ -103,31 +141,37 @@ static void decode_link(int link, struct wire_packet *packet)
 	}
 }
 
-static void decode_mirrored(struct wire_packet *packet, enum mirror_kind mirror, struct span bytes)
+bool wire_knows_link(int link)
 {
-	const uint32_t id = packet->mirror_id;
+	struct wire_packet packet;
 
-	begin(packet, bytes);
-	packet->mirror = mirror;
-	packet->mirror_id = id;
-	decode_ethernet(packet);
+	wire_decode_outermost(link, (struct span){ (const uint8_t *)"", 0, 0 }, &packet);
+	return packet.kind != WIRE_UNKNOWN_LINK;
+}
+
+bool wire_unwrap(struct wire_packet *packet)
+{
+	const uint32_t depth = packet->depth;
+	struct wrapping wrapping = { 0 };
+	const uint16_t ethertype = wire_is_rdma(packet) ? 0 : open_tunnel(packet, &wrapping);
+
+	if (!ethertype)
+		return false;
+	begin(packet, packet->payload);
+	packet->wrappings[depth] = wrapping;
+	packet->depth = depth + 1;
+	if (ethertype == ETH_P_TEB)
+		decode_ethernet(packet);
+	else
+		decode_as(packet, ethertype);
+	return true;
 }
 
 void wire_decode(int link, struct span bytes, struct wire_packet *packet)
 {
-	enum mirror_kind mirror;
-
-	begin(packet, bytes);
-	decode_link(link, packet);
-	if (likely(packet->kind != WIRE_IP) || !(mirror = decode_mirror(packet)))
-		return;
-	bytes = packet->payload;
-	decode_mirrored(packet, mirror, bytes);
-	/* A switch may mirror only the start of a frame, as a snapshot length would. */
-	if (packet->network_end > bytes.length && mirror != MIRROR_VXLAN) {
-		bytes.length = packet->network_end;
-		decode_mirrored(packet, mirror, bytes);
-	}
+	wire_decode_outermost(link, bytes, packet);
+	while (unlikely(!wire_is_rdma(packet)) && wire_unwrap(packet))
+		;
 }
 
 /* Nothing in a packet says that its QP is IPoIB's, so the payload must agree with itself. */
@@ -148,5 +192,6 @@ bool wire_decode_ipoib(const struct wire_packet *outer, struct wire_packet *inne
 	decode_typed(inner, sizeof(*header), 0);
 	inner->frame.length = inner->network_end ? inner->network_end : outer->payload.length;
 	inner->frame.captured = MIN(inner->frame.captured, inner->frame.length);
-	return !inner->malformed && (inner->kind == WIRE_ARP || inner->ipv4 || inner->ipv6);
+	return !inner->malformed && !inner->shortened &&
+	       (inner->kind == WIRE_ARP || inner->ipv4 || inner->ipv6);
 }

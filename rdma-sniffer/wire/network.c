@@ -4,9 +4,15 @@
 
 #include "wire/layers.h"
 
+/* A switch that mirrors only the start of a frame leaves the IP header's length as it was. */
 static void limit_network(struct wire_packet *packet, uint32_t length)
 {
 	packet->network_end = (uint32_t)(packet->payload.data - packet->frame.data) + length;
+	if (unlikely(length > packet->payload.length) && !packet->lrh) {
+		packet->shortened = true;
+		packet->payload.length = length;
+		packet->frame.length = packet->network_end;
+	}
 	limit(packet, length);
 }
 
@@ -28,10 +34,11 @@ static bool decode_ipv4_header(struct wire_packet *packet)
 	packet->traffic_class = ip->traffic_class;
 	packet->protocol = ip->protocol;
 	packet->fragment = be16toh(ip->fragment) & (IPV4_OFFSET_MASK | IPV4_MORE_FRAGMENTS);
+	packet->later_fragment = be16toh(ip->fragment) & IPV4_OFFSET_MASK;
+	packet->fragment_id = be16toh(ip->id);
 	set_addresses(packet, ADDRESS_IPV4, ip->source, ip->destination);
 	limit_network(packet, length - (uint32_t)sizeof(*ip));
-	return pull(packet, size - (uint32_t)sizeof(*ip)) &&
-	       !(be16toh(ip->fragment) & IPV4_OFFSET_MASK);
+	return pull(packet, size - (uint32_t)sizeof(*ip)) && !packet->later_fragment;
 }
 
 static bool decode_ipv6_header(struct wire_packet *packet)
@@ -47,6 +54,48 @@ static bool decode_ipv6_header(struct wire_packet *packet)
 		set_addresses(packet, ADDRESS_IPV6, ip->source, ip->destination);
 	if (ip->payload_length)
 		limit_network(packet, be16toh(ip->payload_length));
+	return true;
+}
+
+static bool is_extension(uint8_t protocol)
+{
+	return protocol == IPPROTO_HOPOPTS || protocol == IPPROTO_ROUTING ||
+	       protocol == IPPROTO_DSTOPTS || protocol == IPPROTO_FRAGMENT;
+}
+
+/* The first of the segments is where the packet goes in the end. */
+static void take_route(struct wire_packet *packet, const struct ipv6_extension *header,
+		       const uint8_t *segments)
+{
+	packet->routed = header->routing_type == IPV6_SEGMENT_ROUTING && header->length >= 2;
+	if (packet->routed)
+		packet->destination = segments;
+	else
+		packet->opaque |= header->segments_left != 0;
+}
+
+static bool decode_extensions(struct wire_packet *packet)
+{
+	while (unlikely(is_extension(packet->protocol))) {
+		const struct ipv6_extension *header = PULL(packet, ipv6_extension);
+		const uint8_t *rest;
+
+		if (!header)
+			return false;
+		if (packet->protocol == IPPROTO_FRAGMENT) {
+			packet->fragment = true;
+			packet->later_fragment = be16toh(header->fragment) & IPV6_OFFSET_MASK;
+			packet->fragment_id = be32toh(header->id);
+		} else if (!(rest = pull(packet, 8U * header->length))) {
+			return false;
+		} else if (packet->protocol == IPPROTO_ROUTING) {
+			take_route(packet, header, rest);
+		}
+		packet->extended = true;
+		packet->protocol = header->protocol;
+		if (packet->later_fragment)
+			return false;
+	}
 	return true;
 }
 
@@ -71,6 +120,10 @@ void decode_infiniband(struct wire_packet *packet)
 static void decode_ports(struct wire_packet *packet)
 {
 	if (packet->protocol == IPPROTO_UDP && (packet->udp = PULL(packet, udp_header))) {
+		/* If the two lengths disagree, one is wrong, and the frame may well be whole. */
+		if (unlikely(packet->shortened) && !packet->fragment)
+			packet->malformed |= be16toh(packet->udp->length) !=
+					     sizeof(*packet->udp) + packet->payload.length;
 		if (be16toh(packet->udp->destination) == ROCE_PORT) {
 			packet->kind = WIRE_ROCE_V2;
 			decode_transport(packet);
@@ -91,8 +144,9 @@ void decode_network(struct wire_packet *packet)
 	case ETHERTYPE_IP:
 	case ETHERTYPE_IPV6:
 		packet->kind = WIRE_IP;
-		if (packet->ethertype == ETHERTYPE_IP ? decode_ipv4_header(packet)
-						      : decode_ipv6_header(packet))
+		if (packet->ethertype == ETHERTYPE_IP
+			    ? decode_ipv4_header(packet)
+			    : decode_ipv6_header(packet) && decode_extensions(packet))
 			decode_ports(packet);
 		break;
 	case ETHERTYPE_ROCE_V1:
@@ -101,6 +155,7 @@ void decode_network(struct wire_packet *packet)
 			decode_transport(packet);
 		break;
 	case ETHERTYPE_ARP:
+	case ETHERTYPE_REVARP:
 		packet->kind = WIRE_ARP;
 		break;
 	case ETHERTYPE_CONTROL:
@@ -109,47 +164,4 @@ void decode_network(struct wire_packet *packet)
 	default:
 		break;
 	}
-}
-
-static enum mirror_kind decode_erspan(struct wire_packet *packet)
-{
-	const struct gre_header *gre = (const void *)packet->payload.data;
-	const struct erspan_3_header *third;
-	const struct erspan_header *second;
-	uint32_t flags, options;
-
-	if (packet->payload.captured < sizeof(*gre) ||
-	    (be16toh(gre->type) != ETHERTYPE_ERSPAN_2 && be16toh(gre->type) != ETHERTYPE_ERSPAN_3))
-		return MIRROR_NONE;
-	flags = be16toh(gre->flags);
-	options = (uint32_t)__builtin_popcount(flags & (GRE_CHECKSUM | GRE_KEY | GRE_SEQUENCE));
-	if (!pull(packet, (uint32_t)sizeof(*gre) + 4 * options))
-		return MIRROR_NONE;
-	if (be16toh(gre->type) == ETHERTYPE_ERSPAN_2 && !(flags & GRE_SEQUENCE))
-		return MIRROR_ERSPAN_1;
-	third = (const void *)(second = PULL(packet, erspan_header));
-	if (!second)
-		return MIRROR_NONE;
-	packet->mirror_id = be16toh(second->class_session) & ERSPAN_SESSION_MASK;
-	if (be16toh(gre->type) == ETHERTYPE_ERSPAN_2)
-		return MIRROR_ERSPAN_2;
-	if (!pull(packet, sizeof(*third) - sizeof(*second)) ||
-	    be16toh(third->flags) & ERSPAN_FRAME_TYPE_MASK ||
-	    !pull(packet, be16toh(third->flags) & ERSPAN_HAS_SUBHEADER ? ERSPAN_SUBHEADER_SIZE : 0))
-		return MIRROR_NONE;
-	return MIRROR_ERSPAN_3;
-}
-
-enum mirror_kind decode_mirror(struct wire_packet *packet)
-{
-	const struct vxlan_header *vxlan;
-
-	if (packet->protocol == IPPROTO_GRE &&
-	    !(packet->ipv4 && be16toh(packet->ipv4->fragment) & IPV4_OFFSET_MASK))
-		return decode_erspan(packet);
-	if (!packet->udp || be16toh(packet->udp->destination) != VXLAN_PORT ||
-	    !(vxlan = PULL(packet, vxlan_header)))
-		return MIRROR_NONE;
-	packet->mirror_id = be32toh(vxlan->network) >> 8;
-	return MIRROR_VXLAN;
 }

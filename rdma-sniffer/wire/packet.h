@@ -39,23 +39,43 @@ enum address_kind {
 	ADDRESS_IPV6 = 16, /* or a GID */
 };
 
-enum mirror_kind {
-	MIRROR_NONE,
-	MIRROR_ERSPAN_1,
-	MIRROR_ERSPAN_2,
-	MIRROR_ERSPAN_3,
-	MIRROR_VXLAN,
+enum tunnel {
+	TUNNEL_ERSPAN_1,
+	TUNNEL_ERSPAN_2,
+	TUNNEL_ERSPAN_3,
+	TUNNEL_GRE,
+	TUNNEL_GRETAP,
+	TUNNEL_VXLAN,
+	TUNNEL_GENEVE,
+	TUNNEL_IP,
+	TUNNEL_SRV6,
+	TUNNEL_MPLS,
+	TUNNEL_TZSP,
+	TUNNELS,
 };
 
-/* A mirrored packet is described as the frame inside. */
+extern const struct tunnel_name {
+	const char *name;
+	const char *id; /* what its number is called, or NULL if it has none */
+} tunnel_names[TUNNELS];
+
+struct wrapping {
+	enum tunnel tunnel;
+	uint32_t id;
+};
+
+#define MAX_WRAPPINGS 8
+
+/* A tunnelled or mirrored packet is described as the innermost one. */
 struct wire_packet {
 	enum wire_kind kind;
 	bool cut;	/* the capture ends inside a header */
 	bool malformed; /* the packet itself does */
+	bool shortened; /* by a switch; its lengths here are those that its IP header gives */
+	bool opaque;	/* it is a tunnel that cannot be looked into */
 
-	enum mirror_kind mirror;
-	uint32_t mirror_id; /* session or network */
-	struct span frame;  /* inside any mirror's headers */
+	struct span frame;	 /* inside any tunnel's headers */
+	const uint8_t *ethernet; /* its header, if the frame has one */
 
 	uint16_t ethertype;
 	uint16_t tag_count;
@@ -73,7 +93,11 @@ struct wire_packet {
 	uint32_t network_end;		/* where that header says it ends in the frame */
 	uint8_t traffic_class;
 	uint8_t protocol;
+	bool extended; /* IPv6 extension headers came before that */
+	bool routed;   /* one of them was a segment routing header */
 	bool fragment;
+	bool later_fragment;
+	uint32_t fragment_id;
 	const struct udp_header *udp;
 	const struct tcp_header *tcp;
 	const struct bth *bth;
@@ -82,12 +106,23 @@ struct wire_packet {
 	struct span payload;
 	const uint8_t *icrc; /* NULL if it was not captured */
 
+	uint32_t depth;	 /* of tunnels */
 	uint32_t fields; /* which of the values were captured */
 	uint64_t values[FIELDS];
+	struct wrapping wrappings[MAX_WRAPPINGS]; /* the outermost first */
 };
 
 /* `link` is a DLT_ value. */
 void wire_decode(int link, struct span bytes, struct wire_packet *packet);
+
+bool wire_knows_link(int link);
+
+/* The same, a layer at a time: the outermost, and then the next while there is one. */
+void wire_decode_outermost(int link, struct span bytes, struct wire_packet *packet);
+bool wire_unwrap(struct wire_packet *packet);
+
+/* Of an innermost layer: whether it is of a kind that carries no other packet. */
+bool wire_is_understood(const struct wire_packet *packet);
 
 /* Decodes the IP or ARP packet in an InfiniBand payload, if that is what it looks like. */
 bool wire_decode_ipoib(const struct wire_packet *outer, struct wire_packet *inner);
@@ -100,6 +135,12 @@ static inline bool wire_is_rdma(const struct wire_packet *packet)
 static inline bool wire_has(const struct wire_packet *packet, enum field field)
 {
 	return packet->fields >> field & 1;
+}
+
+/* That of a plain ACK, if the packet has none. */
+static inline uint32_t wire_syndrome(const struct wire_packet *packet)
+{
+	return wire_has(packet, FIELD_SYNDROME) ? (uint32_t)packet->values[FIELD_SYNDROME] : 0;
 }
 
 /* Congestion met on the way: the ECN field's CE, or InfiniBand's FECN. */

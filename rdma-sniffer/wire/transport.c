@@ -23,7 +23,8 @@ void decode_transport(struct wire_packet *packet)
 	}
 	trailer = (packet->bth->flags >> BTH_PAD_SHIFT & 3U) + ICRC_SIZE;
 	packet->malformed |= rest->length < trailer;
-	if (!packet->malformed && rest->captured == rest->length)
+	/* RoCE defines no ICRC over IPv6 extension headers. */
+	if (!packet->malformed && !packet->extended && rest->captured == rest->length)
 		packet->icrc = rest->data + rest->length - ICRC_SIZE;
 	limit(packet, rest->length - MIN(trailer, rest->length));
 }

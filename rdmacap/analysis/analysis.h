@@ -4,7 +4,7 @@
 #define REPORT_ANALYSIS_H
 
 #include "analysis/pairing.h"
-#include "common/record.h"
+#include "capture/input.h"
 
 #define NO_PKEY UINT32_MAX
 
@@ -45,11 +45,7 @@ struct analysis {
 	uint8_t paused; /* a bit for each priority */
 	bool infiniband;
 
-	/* The caller sets these. */
-	struct provenance provenance;
-	bool failed; /* part of the input could not be read */
-	bool filtered;
-	uint64_t missing_parts;
+	struct coverage coverage; /* the caller sets it */
 };
 
 void analysis_start(struct analysis *analysis, bool traced);

@@ -7,7 +7,7 @@
 #define HEALTHY_POINTS 128U
 #define TROUBLED_POINTS 1024U
 
-void trace_add(struct trace *trace, enum mark mark, struct point point)
+void trace_add(struct trace *trace, enum mark mark, struct dot point)
 {
 	struct series *series = &trace->series[mark];
 	const bool troubled = trace->series[MARK_RESENT].events || trace->series[MARK_NAK].events;
@@ -20,8 +20,8 @@ void trace_add(struct trace *trace, enum mark mark, struct point point)
 	points = series->points;
 	if (points->len >= (troubled ? TROUBLED_POINTS : HEALTHY_POINTS)) {
 		for (size_t i = 0; i < points->len / 2; i++)
-			g_array_index(points, struct point, i) =
-				g_array_index(points, struct point, 2 * i);
+			g_array_index(points, struct dot, i) =
+				g_array_index(points, struct dot, 2 * i);
 		g_array_set_size(points, points->len / 2);
 		series->shift++;
 	}

@@ -13,7 +13,7 @@ enum mark {
 	MARKS,
 };
 
-struct point {
+struct dot {
 	int64_t time;
 	int64_t psn;
 };
@@ -27,7 +27,7 @@ struct trace {
 	} series[MARKS];
 };
 
-void trace_add(struct trace *trace, enum mark mark, struct point point);
+void trace_add(struct trace *trace, enum mark mark, struct dot point);
 void trace_free(struct trace *trace);
 
 #define TIMELINE_BINS 256

@@ -69,7 +69,7 @@ void flow_learn_mtu(struct flow *flow, const struct wire_packet *packet)
 void flow_mark(struct flow *flow, enum mark mark, int64_t psn, const struct report_clock *clock)
 {
 	if (flow->trace)
-		trace_add(flow->trace, mark, (struct point){ clock->now, psn });
+		trace_add(flow->trace, mark, (struct dot){ clock->now, psn });
 }
 
 void flow_retire(struct flow *flow, struct tally *tallies)

@@ -7,14 +7,18 @@
 
 struct input;
 
-/* "-" is standard input. Failures to open end the program. */
+/* "-" is standard input, and a directory is the captures in it. Failures to open end the program.
+ */
 struct input *input_from_files(char *const *paths, size_t count, const char *filter);
 
 /* It ends at an interrupt, or after `duration_ns` unless that is 0. */
 struct input *input_from_port(const struct live_request *request, uint64_t duration_ns);
 
 /* A file that fails does not stop the others: READ_FAILED comes in place of READ_END. */
-enum read_result input_next(struct input *input, struct record *record);
+enum read_result input_read(struct input *input, struct batch *batch);
+
+/* Of a port: the end has come, though what was captured before now is still read. */
+void input_stop(struct input *input);
 
 /* Says what READ_FAILED was about, once the caller has flushed its own output. */
 void input_explain(const struct input *input);
@@ -23,7 +27,20 @@ void input_explain(const struct input *input);
 double input_progress(const struct input *input);
 
 const struct live *input_live(const struct input *input);
-struct provenance input_provenance(const struct input *input);
+/* What the input says of itself, once it has ended. */
+struct coverage {
+	const struct points *points;
+	uint32_t lacks;		/* of all of them, and of the input as a whole */
+	uint64_t missing_parts; /* at least */
+	struct drops drops;
+	bool filtered; /* by this run's own filter */
+	bool failed;   /* part of it could not be read */
+};
+
+struct coverage input_coverage(struct input *input);
+
+/* Those that have been met so far. */
+const struct points *input_points(const struct input *input);
 
 /* Says so and returns false if a port stays armed. */
 bool input_close(struct input *input);

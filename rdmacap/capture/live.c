@@ -6,12 +6,22 @@
 #include <sched.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "capture/engine.h"
 #include "common/say.h"
 #include "sniffer.h"
 
-volatile sig_atomic_t live_interrupted;
+#define PACKETS_A_CLOCK_READ 1024
+#define IDLE_NS (100 * NS_PER_MS)
+#define LARGEST_RING 32768
+
+/* Longer than an interface's ring, or a merge, holds a packet back. */
+#define LINGER_NS (60 * NS_PER_MS)
+
+_Static_assert(SNIFFER_BATCH <= BATCH_RECORDS, "the engine's batch fits ours");
+
+atomic_int live_interruptions;
 
 static bool has_prefix(const char *name)
 {
@@ -44,7 +54,8 @@ static char *first_port(void)
 
 static void interrupt(int number)
 {
-	live_interrupted = number;
+	(void)number;
+	live_interruptions++;
 }
 
 static void catch_signals(void)
@@ -91,7 +102,38 @@ static void place(int node, void *user)
 	request->placed(request->user);
 }
 
-void live_open(struct live *live, const struct live_request *request)
+static void set_filter(struct live *live, const char *expression)
+{
+	struct selector *selector = &live->selector;
+
+	if (!selector_compile(selector, expression, live->link, engine()->kept(live->sniffer),
+			      true))
+		die("filter \"%s\": %s", expression, selector->error);
+	/* The kernel could not follow the words into every tunnel. */
+	if (!selector->word_count)
+		engine()->hint_filter(live->sniffer, selector->program.bf_insns,
+				      selector->program.bf_len);
+}
+
+static void add_points(const struct live *live, struct points *points)
+{
+	g_autofree char *recording = g_uuid_string_random();
+	struct sniffer_message message;
+	struct sniffer_origin port;
+
+	for (uint32_t i = 0; i < engine()->ports(live->sniffer); i++) {
+		if (engine()->origin(live->sniffer, i, &port, &message))
+			die("%s", message.text);
+		points_add(points,
+			   &(struct origin){ RECORDING_VERSION, g_get_host_name(), port.name,
+					     port.addresses, port.method,
+					     port.omissions |
+						     (live->selector.filter ? LACK_FILTERED : 0),
+					     recording, 1 });
+	}
+}
+
+void live_open(struct live *live, const struct live_request *request, struct points *points)
 {
 	const struct sniffer_config config = {
 		.snaplen = request->snaplen ? request->snaplen : MAX_SNAPLEN,
@@ -102,22 +144,21 @@ void live_open(struct live *live, const struct live_request *request)
 	};
 	struct sniffer_message message;
 
-	*live = (struct live){ .name = live_name(request->port), .snaplen = config.snaplen };
+	*live = (struct live){ engine(), .name = live_name(request->port),
+			       .snaplen = config.snaplen };
 	catch_signals();
 	live->sniffer = engine()->open(live->name, &config, &message);
 	if (!live->sniffer)
 		die("%s", message.text);
+	live->since = now_ns(CLOCK_REALTIME);
+	live->began = now_ns(CLOCK_MONOTONIC);
 	if (*message.text)
 		complain("warning: %s", message.text);
 	live->batch = engine()->batch(live->sniffer);
 	live->link = engine()->link(live->sniffer) == SNIFFER_ERF ? DLT_ERF : DLT_EN10MB;
-	if (!request->filter || !*request->filter)
-		return;
-	if (!selector_compile(&live->selector, request->filter, live->link,
-			      engine()->kept(live->sniffer), true))
-		die("filter \"%s\": %s", request->filter, live->selector.error);
-	engine()->hint_filter(live->sniffer, live->selector.program.bf_insns,
-			      live->selector.program.bf_len);
+	if (request->filter && *request->filter)
+		set_filter(live, request->filter);
+	add_points(live, points);
 }
 
 bool live_close(struct live *live)
@@ -132,7 +173,8 @@ bool live_close(struct live *live)
 	return disarmed;
 }
 
-void live_wait(const struct live *live, uint64_t timeout_ns)
+/* Returns early for packets or a signal. */
+static void await_packets(const struct live *live, uint64_t timeout_ns)
 {
 	struct pollfd readable = { engine()->fd(live->sniffer), POLLIN, 0 };
 	const struct timespec timeout = timespec_of(timeout_ns);
@@ -140,34 +182,127 @@ void live_wait(const struct live *live, uint64_t timeout_ns)
 
 	sigfillset(&all);
 	pthread_sigmask(SIG_BLOCK, &all, &before);
-	if (!live_interrupted)
+	if (!live_interruptions)
 		ppoll(&readable, 1, &timeout, &before);
 	pthread_sigmask(SIG_SETMASK, &before, NULL);
 }
 
-struct provenance live_provenance(const struct live *live)
+void live_stop(struct live *live)
 {
-	struct sniffer_stats stats;
-	struct provenance provenance;
-
-	engine()->stats(live->sniffer, &stats);
-	provenance = (struct provenance){
-		.dropped = { stats.dropped, true },
-		.certainty = stats.certainty,
-		.port_dropped = { stats.port_dropped, !stats.port_uncounted },
-		.link_changes = { stats.link_changes, true },
-		.unfiltered = !live->selector.filter,
-	};
-	snprintf(provenance.ports, sizeof(provenance.ports), "%s", live->name);
-	return provenance;
+	if (live->until)
+		return;
+	live->until = now_ns(CLOCK_REALTIME);
+	live->stopped = now_ns(CLOCK_MONOTONIC);
 }
 
-void live_say_counts(uint64_t captured, const struct provenance *counts)
+static void mind_the_end(struct live *live)
+{
+	const uint64_t limit = live->duration ?: UINT64_MAX;
+	const uint64_t elapsed = now_ns(CLOCK_MONOTONIC) - live->began;
+
+	live->unclocked = 0;
+	if (live_interruptions || elapsed >= limit)
+		live_stop(live);
+	if (live->idled && live->until)
+		usleep(1000);
+	else if (live->idled)
+		await_packets(live, MIN(limit - elapsed, IDLE_NS));
+}
+
+static enum read_result find_nothing(struct live *live)
+{
+	live->unclocked++;
+	live->idled =
+		!live->engine->pending(live->sniffer) && !live->engine->wait(live->sniffer, 0);
+	return live->idled && live->until && now_ns(CLOCK_MONOTONIC) - live->stopped > LINGER_NS
+		       ? READ_END
+		       : READ_IDLE;
+}
+
+static void take_packets(struct live *live, struct batch *batch)
+{
+	const struct sniffer_batch lent = *live->batch;
+	const uint32_t snaplen = live->snaplen;
+	struct record *record = batch->records;
+	uint64_t frame = live->packets;
+
+	for (const struct sniffer_packet *packet = lent.next; packet < lent.end; packet++) {
+		*record = (struct record){ { packet->data, packet->caplen, packet->len },
+					   packet->time,
+					   frame + 1,
+					   live->link,
+					   lent.ports ? lent.ports[packet - lent.next] : 0 };
+		if (live->selector.filter && !selector_takes(&live->selector, record))
+			continue;
+		record++->bytes.captured = MIN(packet->caplen, snaplen);
+		frame++;
+	}
+	batch->count = (uint32_t)(record - batch->records);
+	live->packets = frame;
+	live->batch->next = lent.end;
+}
+
+/*
+ * After the end has come, what was already captured is still read: until the ring is empty, or
+ * under a flood, until a packet is from after the end. A host's time stamp says nothing of that,
+ * so at least a whole ring is read.
+ */
+enum read_result live_read(struct live *live, struct batch *batch)
+{
+	const struct sniffer_batch *lent = live->batch;
+	uint32_t count;
+
+	batch->count = 0;
+	if (live->over)
+		return READ_END;
+	if (live->unclocked >= PACKETS_A_CLOCK_READ || live->idled || live_interruptions)
+		mind_the_end(live);
+	live->idled = false;
+	if (live->engine->borrow(live->sniffer, &live->failure))
+		return READ_FAILED;
+	count = (uint32_t)(lent->end - lent->next);
+	if (!count)
+		return find_nothing(live);
+	live->unclocked += count;
+	live->drained += live->until ? count : 0;
+	live->over = live->drained > LARGEST_RING && lent->end[-1].time > live->until + LINGER_NS;
+	take_packets(live, batch);
+	return READ_PACKET;
+}
+
+struct drops live_drops(const struct live *live, uint32_t port)
+{
+	struct sniffer_stats stats;
+
+	live->engine->port_stats(live->sniffer, port, &stats);
+	return drops_of(&stats);
+}
+
+void live_hear_link(const struct live *live)
+{
+	live->engine->wait(live->sniffer, 0);
+}
+
+void live_end_parts(const struct live *live, const struct points *points)
+{
+	live_hear_link(live);
+	for (uint32_t i = 0; i < points->all->len; i++) {
+		struct part *part = points_at(points, i)->parts->pdata[0];
+
+		part->whole = true;
+		part->ending = (struct ending){ .since = live->since,
+						.until = live->until ?: now_ns(CLOCK_REALTIME),
+						.drops = live_drops(live, i),
+						.last = true };
+	}
+}
+
+void live_say_counts(uint64_t captured, const struct drops *drops)
 {
 	char port[32] = "an unknown number";
 
-	if (counts->port_dropped.known)
-		snprintf(port, sizeof(port), "%ju", (uintmax_t)counts->port_dropped.value);
+	if (drops->port.known)
+		snprintf(port, sizeof(port), "%ju", (uintmax_t)drops->port.value);
 	complain("%ju packets captured, %s dropped, %s dropped by the port", (uintmax_t)captured,
-		 drops_text(counts->dropped.value, counts->certainty).text, port);
+		 drops_text(*drops).text, port);
 }

@@ -1,10 +1,11 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Opening a port through the engine. Failures end the program. */
+/* Opening a port through the engine, and reading it. A failure to open ends the program. */
 #ifndef LIVE_H
 #define LIVE_H
 
 #include <signal.h>
 
+#include "capture/point.h"
 #include "capture/selector.h"
 
 #define MAX_BUFFER_KIB (INT32_MAX / KIB)
@@ -24,29 +25,52 @@ struct live_request {
 };
 
 struct live {
+	const struct sniffer_engine *engine;
 	struct sniffer *sniffer;
 	struct sniffer_batch *batch;
 	char *name;
 	int link; /* a DLT_ value */
 	uint32_t snaplen;
 	struct selector selector; /* its filter is NULL if every packet passes */
+	struct sniffer_message failure;
+	uint64_t packets;
+
+	/* The time covered, on the system's clock. The second is 0 until the end has come. */
+	uint64_t since;
+	uint64_t until;
+
+	uint64_t duration; /* or 0 */
+	uint64_t began;	   /* these two are on the monotonic clock */
+	uint64_t stopped;
+	uint64_t unclocked; /* packets since the clock was read */
+	uint64_t drained;   /* packets since the end came */
+	bool idled;
+	bool over;
 };
 
-/* Set by SIGINT, SIGTERM and SIGHUP once a port is open. */
-extern volatile sig_atomic_t live_interrupted;
+/* How often SIGINT, SIGTERM or SIGHUP has come since a port was opened. */
+extern atomic_int live_interruptions;
 
 /* A port's full name, for g_free(). */
 char *live_name(const char *port);
 
-void live_open(struct live *live, const struct live_request *request);
+/* Each port becomes a point, in the engine's order. */
+void live_open(struct live *live, const struct live_request *request, struct points *points);
 
 /* Says so and returns false if the port stays armed. */
 bool live_close(struct live *live);
 
-/* Returns early for packets or one of those signals. */
-void live_wait(const struct live *live, uint64_t timeout_ns);
+enum read_result live_read(struct live *live, struct batch *batch);
+void live_stop(struct live *live);
 
-struct provenance live_provenance(const struct live *live);
-void live_say_counts(uint64_t captured, const struct provenance *counts);
+/* A link's change is heard of only in a wait, which a flood leaves no time for. */
+void live_hear_link(const struct live *live);
+
+/* Of one port, since the open. Any thread may ask. */
+struct drops live_drops(const struct live *live, uint32_t port);
+
+/* Gives each port's part its ending, as of now. */
+void live_end_parts(const struct live *live, const struct points *points);
+void live_say_counts(uint64_t captured, const struct drops *drops);
 
 #endif

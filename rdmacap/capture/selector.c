@@ -5,12 +5,33 @@
 
 #include "common/say.h"
 #include "filter/compile.h"
+#include "filter/word.h"
+
+/* The expression has compiled, so only memory can fail here. */
+static struct filter *create_filter(struct selector *selector, const char *expression, int link,
+				    uint32_t kept, struct sniffer_message *message)
+{
+	struct words words;
+
+	if (words_parse(expression, &words, message))
+		die_for_memory();
+	free(words.rest);
+	selector->word_count = words.count;
+	selector->words = g_new(struct word, words.count);
+	selector->answers = g_new0(bool, words.count);
+	for (uint32_t i = 0; i < words.count; i++)
+		selector->words[i] = words.words[i];
+	return filter_create(
+		&selector->program,
+		&(struct filter_link){ link == DLT_EN10MB, kept, selector->answers, words.count },
+		message);
+}
 
 bool selector_compile(struct selector *selector, const char *expression, int link, uint32_t kept,
 		      bool on_port)
 {
-	pcap_t *dead = pcap_open_dead(
-		link | COMPILE_FOR_EVALUATOR | (on_port ? COMPILE_FOR_PORT : 0), MAX_SNAPLEN);
+	pcap_t *dead = pcap_open_dead(link | COMPILE_FOR_DECODER | (on_port ? COMPILE_FOR_PORT : 0),
+				      MAX_SNAPLEN);
 	struct sniffer_message message;
 
 	if (!dead)
@@ -19,9 +40,7 @@ bool selector_compile(struct selector *selector, const char *expression, int lin
 	if (pcap_compile(dead, &selector->program, expression, 1, PCAP_NETMASK_UNKNOWN))
 		snprintf(message.text, sizeof(message.text), "%s", pcap_geterr(dead));
 	else
-		selector->filter =
-			filter_create(&selector->program,
-				      &(struct filter_link){ link == DLT_EN10MB, kept }, &message);
+		selector->filter = create_filter(selector, expression, link, kept, &message);
 	if (!selector->filter)
 		snprintf(selector->error, sizeof(selector->error), "%s", message.text);
 	pcap_close(dead);
@@ -32,5 +51,20 @@ void selector_free(struct selector *selector)
 {
 	free(selector->filter);
 	selector->filter = NULL;
+	g_clear_pointer(&selector->words, g_free);
+	g_clear_pointer(&selector->answers, g_free);
 	pcap_freecode(&selector->program);
+}
+
+bool selector_takes(const struct selector *selector, const struct record *record)
+{
+	const struct span bytes = record->bytes;
+	struct wire_packet packet;
+
+	if (selector->word_count)
+		wire_decode(record->link, bytes, &packet);
+	for (uint32_t i = 0; i < selector->word_count; i++)
+		selector->answers[i] = word_matches(&selector->words[i], &packet);
+	return filter_run(selector->filter,
+			  &(struct sniffer_packet){ bytes.data, bytes.captured, bytes.length, 0 });
 }

@@ -9,6 +9,9 @@
 struct selector {
 	struct filter *filter; /* NULL after a failure */
 	struct bpf_program program;
+	struct word *words; /* the `rdma` words, which the decoder answers */
+	bool *answers;
+	uint32_t word_count;
 	char error[PCAP_ERRBUF_SIZE];
 };
 
@@ -17,10 +20,6 @@ bool selector_compile(struct selector *selector, const char *expression, int lin
 		      bool on_port);
 void selector_free(struct selector *selector);
 
-static inline bool selector_takes(const struct selector *selector, struct span bytes)
-{
-	return filter_run(selector->filter,
-			  &(struct sniffer_packet){ bytes.data, bytes.captured, bytes.length, 0 });
-}
+bool selector_takes(const struct selector *selector, const struct record *record);
 
 #endif

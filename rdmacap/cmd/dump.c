@@ -14,7 +14,8 @@ static const char usage[] =
 	"Records packets, and says how many it lost.\n"
 	"\n"
 	"  -i PORT             capture on this port (default: the first active one)\n"
-	"  -w FILE             pcapng; - is standard output, %h the host, and %Y etc. the time\n"
+	"  -w FILE             pcapng; - is standard output, %h the host, and %Y etc. the time;\n"
+	"                      a name that ends in .zst or .lz4 is compressed\n"
 	"  -P                  classic pcap, which cannot record drops\n"
 	"  -s BYTES            keep this much of each packet (default: all)\n"
 	"  -B KIB              raise the ring's size\n"
@@ -142,7 +143,7 @@ static void apply(struct recording *recording, int option, const char *value, ch
 
 static void check(const struct recording *recording)
 {
-	const bool rotates = recording->file_bytes || recording->file_duration;
+	const bool rotates = recording_rotates(recording);
 
 	if (!recording->path || !*recording->path)
 		misuse("name the file with -w, or use rdmacap print to see the packets");

@@ -16,7 +16,7 @@ static const char usage[] =
 	"Prints one line a packet.\n"
 	"\n"
 	"  -i PORT    capture on this port (default: the first active one)\n"
-	"  -r FILE    read pcap or pcapng, gzipped or not; - is standard input\n"
+	"  -r FILE    read pcap or pcapng, compressed or not, or a directory; - is standard input\n"
 	"  -c N       stop after N packets\n"
 	"  -v         add the VLAN, DSCP, P_Key and the ICRC's verdict\n"
 	"  -t         no time; -tt seconds since 1970; -ttt since the last packet;\n"
@@ -108,7 +108,7 @@ int print_main(int argc, char **argv)
 	struct line *line = &printer.line;
 	struct settings settings = { .count = UINT64_MAX };
 	enum read_result result = READ_END;
-	struct record record;
+	struct batch batch;
 	struct input *input;
 	uint64_t printed = 0;
 	char *filter;
@@ -123,24 +123,25 @@ int print_main(int argc, char **argv)
 	printer.verbose = settings.verbose;
 	line->at = line->buffer;
 	line->colour = wants_colour(stdout);
-	while (printed < settings.count && (result = input_next(input, &record)) > READ_END) {
-		if (result == READ_IDLE) {
+	while (printed < settings.count && (result = input_read(input, &batch)) > READ_END) {
+		if (result == READ_IDLE)
 			line_flush(line);
-			continue;
+		batch.count = (uint32_t)MIN(batch.count, settings.count - printed);
+		printed += batch.count;
+		EACH_RECORD(record, &batch) {
+			line_reserve(line);
+			put_stamp(line, &settings.stamp, record->time);
+			describe(&printer, record);
+			put(line, "\n");
 		}
-		line_reserve(line);
-		put_stamp(line, &settings.stamp, record.time);
-		describe(&printer, &record);
-		put(line, "\n");
-		printed++;
 	}
 	line_flush(line);
 	if (result == READ_FAILED)
 		input_explain(input);
 	if (!settings.file) {
-		const struct provenance provenance = input_provenance(input);
+		const struct coverage coverage = input_coverage(input);
 
-		live_say_counts(printed, &provenance);
+		live_say_counts(printed, &coverage.drops);
 	}
 	g_free(filter);
 	return !input_close(input) || result == READ_FAILED;

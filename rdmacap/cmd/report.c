@@ -15,7 +15,7 @@
 
 /* Every header, and a CM message's fields, inside any mirror's wrapping. */
 #define HEADERS_SNAPLEN 320
-#define PACKETS_A_CLOCK_READ 65536
+#define BATCHES_A_CLOCK_READ 1024
 #define PROGRESS_NS (500 * NS_PER_MS)
 
 static const char usage[] =
@@ -51,7 +51,8 @@ static void take_operands(struct settings *settings, char **words)
 {
 	for (; *words && !settings->live.port; words++) {
 		if (settings->files->len && strcmp(*words, "-") != 0 && access(*words, F_OK) &&
-		    !g_regex_match_simple("^\\S*(/|\\.(p?cap(ng)?|gz)$)", *words, G_REGEX_RAW, 0))
+		    !g_regex_match_simple("^[^\\s=]*(/|\\.(p?cap(ng)?|gz|zst|lz4|xz|bz2)$)", *words,
+					  G_REGEX_RAW, 0))
 			break;
 		g_ptr_array_add(settings->files, *words);
 	}
@@ -137,29 +138,6 @@ static void parse(struct settings *settings, int argc, char **argv)
 	check(settings);
 }
 
-/* Only its number, which dump and dumpcap put in each name, shows that a rotated part is missing.
- */
-static uint64_t count_missing_parts(const GPtrArray *files)
-{
-	g_autoptr(GRegex) numbered =
-		g_regex_new("_(\\d{5,7})(_\\d{14})?(\\.[^/_]*)?$", G_REGEX_RAW, 0, NULL);
-	g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-	uint64_t first = UINT64_MAX, last = 0;
-
-	for (guint i = 0; i < files->len; i++) {
-		g_autoptr(GMatchInfo) match = NULL;
-		char *digits;
-
-		if (!g_regex_match(numbered, files->pdata[i], 0, &match))
-			continue;
-		digits = g_match_info_fetch(match, 1);
-		first = MIN(first, strtoull(digits, NULL, 10));
-		last = MAX(last, strtoull(digits, NULL, 10));
-		g_hash_table_add(seen, digits);
-	}
-	return last > first ? last - first - MIN(last - first, g_hash_table_size(seen) - 1) : 0;
-}
-
 static void show_progress(const struct input *input, uint64_t packets, uint64_t *due)
 {
 	const uint64_t now = now_ns(CLOCK_MONOTONIC);
@@ -180,23 +158,21 @@ static void read_all(struct input *input, struct analysis *analysis, struct audi
 	uint64_t due = first_due;
 	enum read_result result;
 	struct wire_packet packet;
-	struct record record;
+	struct batch batch;
 
-	while ((result = input_next(input, &record)) > READ_END) {
-		if (result == READ_PACKET) {
-			wire_decode(record.link, record.bytes, &packet);
-			analysis_take(analysis, &record, &packet);
+	for (uint32_t reads = 1; (result = input_read(input, &batch)) > READ_END; reads++) {
+		EACH_RECORD(record, &batch) {
+			wire_decode(record->link, record->bytes, &packet);
+			analysis_take(analysis, record, &packet);
 			if (audit)
-				audit_take(audit, &record, &packet, analysis->clock.packets);
+				audit_take(audit, record);
 		}
-		if (watched &&
-		    (result == READ_IDLE || analysis->clock.packets % PACKETS_A_CLOCK_READ == 0))
+		if (watched && (result == READ_IDLE || reads % BATCHES_A_CLOCK_READ == 0))
 			show_progress(input, analysis->clock.packets, &due);
 	}
 	if (due != first_due)
 		fputs("\r\033[K", stderr);
-	analysis->failed = result == READ_FAILED;
-	analysis->provenance = input_provenance(input);
+	analysis->coverage = input_coverage(input);
 }
 
 static bool finish(FILE *file, const char *name)
@@ -250,15 +226,14 @@ int report_main(int argc, char **argv)
 		complain("listening on %s%s", report.title,
 			 settings.duration ? "" : "; Ctrl-C gives the report");
 	analysis_start(&analysis, settings.html);
-	analysis.filtered = settings.live.filter && *settings.live.filter;
-	analysis.missing_parts = count_missing_parts(settings.files);
+
 	read_all(input, &analysis, settings.forbid ? &audit : NULL);
 	summary_make(&report.summary, &analysis);
 	verdict_make(&report.verdict, &report.summary);
 	if (settings.forbid)
 		audit_conclude(&audit, &report.summary);
-	failed = !write_all(&settings, &report) || analysis.failed;
-	if (analysis.failed)
+	failed = !write_all(&settings, &report) || analysis.coverage.failed;
+	if (analysis.coverage.failed)
 		input_explain(input);
 
 	verdict_free(&report.verdict);

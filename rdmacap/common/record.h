@@ -2,23 +2,34 @@
 #ifndef RECORD_H
 #define RECORD_H
 
-#include "sniffer.h"
 #include "wire/packet.h"
 
 #define MAX_SNAPLEN 262144
+#define BATCH_RECORDS 64U
 
-/* A captured packet, valid until the next is asked for. */
 struct record {
 	struct span bytes;
-	uint64_t time; /* nanoseconds since 1970 */
-	int link;      /* a DLT_ value */
+	uint64_t time;	/* nanoseconds since 1970 */
+	uint64_t frame; /* its number in its own file, as Wireshark counts */
+	int link;	/* a DLT_ value */
+	uint32_t point; /* where it was seen; see capture/point.h */
 };
+
+/* Captured packets. Their bytes last until the next batch is asked for. */
+struct batch {
+	uint32_t count;
+	struct record records[BATCH_RECORDS];
+};
+
+#define EACH_RECORD(record, batch)                                                                 \
+	for (const struct record *(record) = (batch)->records;                                     \
+	     (record) < (batch)->records + (batch)->count; (record)++)
 
 enum read_result {
 	READ_FAILED = -1,
 	READ_END,
-	READ_PACKET,
-	READ_IDLE, /* the next read may wait, so this is the time to flush */
+	READ_PACKET, /* or a batch, of which a filter may have left none */
+	READ_IDLE,   /* the next read may wait, so this is the time to flush */
 };
 
 /* A count that a capture may or may not state. */
@@ -26,23 +37,5 @@ struct known {
 	uint64_t value;
 	bool known;
 };
-
-/* What a capture says of itself. */
-struct provenance {
-	struct known dropped;		  /* by the ring */
-	enum sniffer_certainty certainty; /* of that */
-	struct known port_dropped;
-	struct known link_changes;
-	uint64_t since;	 /* when those began to be counted, or 0 */
-	bool unfiltered; /* known to be */
-	char ports[256]; /* their names, or empty */
-};
-
-/* "12", "at most 12" or "some". */
-struct drops_text {
-	char text[32];
-};
-
-struct drops_text drops_text(uint64_t dropped, enum sniffer_certainty certainty);
 
 #endif

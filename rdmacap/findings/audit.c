@@ -1,11 +1,10 @@
 // SPDX-License-Identifier: BSD-3-Clause
 #include "findings/audit.h"
 
+#include "common/say.h"
+#include "findings/lacks.h"
 #include <arpa/inet.h>
 #include <netinet/ether.h>
-#include <pcap/pcap.h>
-
-#include "common/say.h"
 
 #include "findings/notes.h"
 #include "findings/words.h"
@@ -46,7 +45,7 @@ void audit_start(struct audit *audit, const char *list)
 {
 	char **items = g_strsplit(list, ",", -1);
 
-	*audit = (struct audit){ table_new(g_free),
+	*audit = (struct audit){ table_new(g_free), .walk = g_new0(struct layer_walk, 1),
 				 .first_packets = g_ptr_array_new_with_free_func(g_free),
 				 .doubts = g_ptr_array_new_with_free_func(g_free) };
 	for (char **item = items; *item; item++)
@@ -64,25 +63,24 @@ void audit_free(struct audit *audit)
 	g_ptr_array_unref(audit->first_packets);
 	g_ptr_array_unref(audit->doubts);
 	g_free(audit->statement);
+	g_free(audit->walk);
 }
 
 /* The first named host that a packet comes from, and goes to, at any of its layers. */
 struct ends {
+	GHashTable *hosts;
 	const struct host *from;
 	const struct host *to;
 	bool crossed;
 };
 
-static void look_at(struct audit *audit, struct ends *ends, enum address_kind kind,
-		    const uint8_t *source, const uint8_t *destination)
+static void look_at(const struct address *source, const struct address *destination, void *user)
 {
-	struct host *from, *to;
+	struct ends *ends = user;
+	struct host *from = g_hash_table_lookup(ends->hosts, &(struct key){ .from = *source });
+	const struct host *to =
+		g_hash_table_lookup(ends->hosts, &(struct key){ .from = *destination });
 
-	if (!kind)
-		return;
-	from = g_hash_table_lookup(audit->hosts, &(struct key){ .from = address_of(kind, source) });
-	to = g_hash_table_lookup(audit->hosts,
-				 &(struct key){ .from = address_of(kind, destination) });
 	/* That others send to it does not show that this port would see what it sends. */
 	if (from)
 		from->seen = true;
@@ -92,94 +90,67 @@ static void look_at(struct audit *audit, struct ends *ends, enum address_kind ki
 		(from && ends->to && from != ends->to) || (to && ends->from && to != ends->from);
 }
 
-static void look_at_arp(struct audit *audit, struct ends *ends, struct span bytes)
-{
-	const struct arp_header *arp = (const void *)bytes.data;
-	const uint8_t *sender;
-
-	if (bytes.captured < sizeof(*arp) ||
-	    bytes.captured <
-		    sizeof(*arp) + 2 * ((size_t)arp->hardware_length + arp->protocol_length)) {
-		audit->blind += bytes.captured < bytes.length;
-		return;
-	}
-	sender = (const uint8_t *)(arp + 1) + arp->hardware_length;
-	if (arp->protocol_length == ADDRESS_IPV4)
-		look_at(audit, ends, ADDRESS_IPV4, sender,
-			sender + ADDRESS_IPV4 + arp->hardware_length);
-}
-
-static void look_into(struct audit *audit, struct ends *ends, const struct wire_packet *packet,
-		      bool ethernet)
-{
-	look_at(audit, ends, packet->address_kind, packet->source, packet->destination);
-	if (ethernet && packet->frame.captured >= ETH_HLEN)
-		look_at(audit, ends, ADDRESS_MAC, packet->frame.data + ETH_ALEN,
-			packet->frame.data);
-	if (packet->lrh && packet->ipv6)
-		look_at(audit, ends, ADDRESS_IPV6, packet->ipv6->source, packet->ipv6->destination);
-	if (packet->kind == WIRE_ARP)
-		look_at_arp(audit, ends, packet->payload);
-}
-
-static void keep(struct audit *audit, const struct record *record, uint64_t number)
+static void keep(struct audit *audit, const struct record *record)
 {
 	struct kept_packet *kept = g_malloc(sizeof(*kept) + record->bytes.captured);
 
-	*kept = (struct kept_packet){ *record, number };
+	*kept = (struct kept_packet){ *record };
 	kept->record.bytes.data = memcpy(kept->bytes, record->bytes.data, record->bytes.captured);
 	g_ptr_array_add(audit->first_packets, kept);
 }
 
-/* A SEND may be IPoIB, whose addresses lie this far into it at most. */
-static bool may_hide_ipoib(const struct wire_packet *packet)
+void audit_take(struct audit *audit, const struct record *record)
 {
-	return packet->lrh && packet->bth && opcodes[packet->bth->opcode].verb == VERB_SEND &&
-	       packet->payload.captured <
-		       MIN(packet->payload.length, sizeof(struct ipoib_header) + 56);
+	struct ends ends = { .hosts = audit->hosts };
+	enum sight sight;
+
+	audit->walk->visit = look_at;
+	audit->walk->user = &ends;
+	sight = walk_layers(audit->walk, record);
+	audit->walk->user = NULL;
+	if (!audit->unseen[sight]++)
+		audit->first_unseen[sight] = record->frame;
+	if (ends.crossed && audit->violations++ < FIRST_PACKETS)
+		keep(audit, record);
 }
 
-void audit_take(struct audit *audit, const struct record *record, const struct wire_packet *packet,
-		uint64_t number)
+struct period {
+	uint64_t since;
+	uint64_t until;
+};
+
+/* When every point was watching. */
+static struct period common_period(const struct points *points)
 {
-	struct wire_packet other;
-	struct ends ends = { 0 };
+	struct period period = { 0, UINT64_MAX };
 
-	look_into(audit, &ends, packet, packet->mirror || record->link == DLT_EN10MB);
-	if (wire_decode_ipoib(packet, &other))
-		look_into(audit, &ends, &other, false);
-	/* A tunnel's own ends have exchanged a packet too. Cut short, it is decoded as itself. */
-	if (packet->mirror) {
-		const struct span outer = { record->bytes.data,
-					    (uint32_t)(packet->frame.data - record->bytes.data) - 1,
-					    record->bytes.length };
-
-		wire_decode(record->link, outer, &other);
-		look_into(audit, &ends, &other, record->link == DLT_EN10MB);
+	for (uint32_t i = 0; i < points->all->len; i++) {
+		period.since = MAX(period.since, points_at(points, i)->since);
+		period.until = MIN(period.until, points_at(points, i)->until);
 	}
-	audit->blind += packet->kind == WIRE_UNKNOWN_LINK ||
-			(packet->cut && !packet->bth && !packet->tcp) || may_hide_ipoib(packet);
-	if (ends.crossed && audit->violations++ < FIRST_PACKETS)
-		keep(audit, record, number);
+	return period;
 }
 
 static void find_doubts(struct audit *audit, const struct summary *summary, const GPtrArray *hosts)
 {
-	const struct provenance *provenance = &summary->analysis->provenance;
+	const struct coverage *coverage = &summary->analysis->coverage;
+	const struct period period = common_period(coverage->points);
 
 	list_shortfalls(audit->doubts, summary);
-	if (!provenance->unfiltered && !summary->analysis->filtered)
-		say(audit->doubts, "The capture is filtered, or does not say that it is not.");
-	if (!provenance->dropped.known || !provenance->port_dropped.known ||
-	    !provenance->link_changes.known)
-		say(audit->doubts, "The capture does not state all of its drops, the port's drops "
-				   "and the link's changes; record with rdmacap dump.");
-	if (strstr(provenance->ports, "ring=netdev"))
-		say(audit->doubts, "With ring=netdev, a capture does not see the port's own RDMA.");
-	if (audit->blind)
+	list_lacks(audit->doubts, coverage);
+	if (!coverage->lacks && period.since > period.until)
+		say(audit->doubts, "The ports were not recorded at the same time.");
+	if (audit->unseen[SIGHT_CUT])
 		say(audit->doubts,
 		    "The addresses of %s could not all be read; record with a larger -s.",
-		    counted(audit->blind, "packet").text);
+		    counted(audit->unseen[SIGHT_CUT], "packet").text);
+	if (audit->unseen[SIGHT_OPAQUE])
+		say(audit->doubts,
+		    "Other packets may be inside %s that could not be looked into, such as packet "
+		    "%ju: "
+		    "an unknown or encrypted protocol, or a tunnel's fragment.",
+		    counted(audit->unseen[SIGHT_OPAQUE], "packet").text,
+		    (uintmax_t)audit->first_unseen[SIGHT_OPAQUE]);
 	for (guint i = 0; i < hosts->len; i++) {
 		const struct host *host = hosts->pdata[i];
 
@@ -198,6 +169,8 @@ static void find_doubts(struct audit *audit, const struct summary *summary, cons
 void audit_conclude(struct audit *audit, const struct summary *summary)
 {
 	const struct analysis *analysis = summary->analysis;
+	const struct period period = common_period(analysis->coverage.points);
+	g_autofree char *ports = points_ports(analysis->coverage.points);
 	GPtrArray *hosts = sorted_members(audit->hosts);
 
 	if (!audit->violations)
@@ -218,10 +191,10 @@ void audit_conclude(struct audit *audit, const struct summary *summary)
 			"the %s from %s. That port cannot see other "
 			"ports and paths, who received a broadcast or multicast, or a host's other "
 			"addresses. It may not be shown traffic that "
-			"stays inside the adapter%s.",
-			hosts->len, analysis->provenance.ports,
-			duration_text((double)analysis->clock.latest).text,
-			date_text(analysis->clock.first_stamp).text,
+			"stays inside the host or the adapter%s.",
+			hosts->len, ports,
+			duration_text((double)(period.until - period.since)).text,
+			date_text(period.since).text,
 			analysis->infiniband
 				? ", and it misses retransmissions and multicast that it sends"
 				: "");

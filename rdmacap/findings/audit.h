@@ -4,6 +4,7 @@
 #ifndef REPORT_AUDIT_H
 #define REPORT_AUDIT_H
 
+#include "findings/layers.h"
 #include "findings/summary.h"
 
 enum outcome {
@@ -16,14 +17,16 @@ extern const char *const outcome_names[];
 
 struct kept_packet {
 	struct record record;
-	uint64_t number;
+
 	uint8_t bytes[];
 };
 
 struct audit {
 	GHashTable *hosts;
 	uint64_t violations;
-	uint64_t blind;		  /* packets whose addresses were not all captured */
+	uint64_t unseen[SIGHTS];       /* packets */
+	uint64_t first_unseen[SIGHTS]; /* frame numbers */
+	struct layer_walk *walk;
 	GPtrArray *first_packets; /* struct kept_packet */
 
 	/* Set by audit_conclude(). */
@@ -34,8 +37,7 @@ struct audit {
 
 /* Takes addresses with commas between them. A bad one is a usage error. */
 void audit_start(struct audit *audit, const char *list);
-void audit_take(struct audit *audit, const struct record *record, const struct wire_packet *packet,
-		uint64_t number);
+void audit_take(struct audit *audit, const struct record *record);
 void audit_conclude(struct audit *audit, const struct summary *summary);
 void audit_free(struct audit *audit);
 

@@ -1,31 +1,12 @@
 // SPDX-License-Identifier: BSD-3-Clause
 #include "findings/notes.h"
 
+#include "findings/lacks.h"
 #include "findings/words.h"
 
 void list_shortfalls(GPtrArray *sentences, const struct summary *summary)
 {
-	const struct provenance *provenance = &summary->analysis->provenance;
-
-	if (summary->analysis->failed)
-		say(sentences, "Part of the input could not be read.");
-	if (summary->analysis->missing_parts)
-		say(sentences, "The files' numbers skip %s of the recording.",
-		    counted(summary->analysis->missing_parts, "part").text);
-	if (summary->analysis->filtered)
-		say(sentences, "A filter was given, so the packets that it left out look missed.");
-	if (provenance->dropped.value)
-		say(sentences, "The capture dropped %s%s.",
-		    provenance->certainty == SNIFFER_AT_MOST ? "at most " : "",
-		    provenance->certainty == SNIFFER_SOME
-			    ? "some packets"
-			    : counted(provenance->dropped.value, "packet").text);
-	if (provenance->port_dropped.value)
-		say(sentences, "The port dropped %s.",
-		    counted(provenance->port_dropped.value, "packet").text);
-	if (provenance->link_changes.value)
-		say(sentences, "The link went down or up %s.",
-		    counted(provenance->link_changes.value, "time").text);
+	list_losses(sentences, &summary->analysis->coverage);
 	if (summary->missed)
 		say(sentences,
 		    "The capture missed %s that the network delivered, so its counts are too low.",
@@ -46,7 +27,7 @@ void list_notes(GPtrArray *notes, const struct summary *summary)
 
 	list_shortfalls(notes, summary);
 	if (!notes->len)
-		say(notes, analysis->provenance.dropped.known
+		say(notes, analysis->coverage.drops.ring.known
 				   ? "The capture dropped nothing, and no PSN is missing."
 				   : "The capture does not say whether it dropped packets; no PSN "
 				     "is missing.");

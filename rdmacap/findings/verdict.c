@@ -105,7 +105,7 @@ static void judge(GPtrArray *sentences, const struct row *row, const struct summ
 	    row->peers->rnr_naks) {
 		add_resends(next(text, start, "; it "), row, summary->analysis->infiniband);
 		add_causes(text, row,
-			   summary->missed || summary->analysis->provenance.dropped.value);
+			   summary->missed || summary->analysis->coverage.drops.ring.value);
 	}
 	if (row->wrong_icrcs)
 		g_string_append_printf(next(text, start, "; it "), "had %s with a wrong ICRC",
@@ -179,6 +179,8 @@ static void say_all_is_well(struct verdict *verdict, const struct summary *summa
 		say(verdict->findings,
 		    "Healthy: %s, with no resend, NAK, congestion or wrong ICRC in the capture.",
 		    counted(summary_flows(summary), "flow").text);
+	else if (analysis->coverage.failed)
+		say(verdict->findings, "No flow is in the part of the input that could be read.");
 	else if (held->len)
 		say(verdict->findings,
 		    "No RoCE or InfiniBand flow is in the capture. Its packets are: %s.%s",
@@ -188,7 +190,7 @@ static void say_all_is_well(struct verdict *verdict, const struct summary *summa
 			    : "");
 	else
 		say(verdict->findings, "The capture holds no packets%s.",
-		    analysis->filtered ? " that pass the filter" : "");
+		    analysis->coverage.filtered ? " that pass the filter" : "");
 	g_string_free(held, true);
 }
 

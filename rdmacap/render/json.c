@@ -132,7 +132,8 @@ static json_t *capture_of(const struct report *report)
 {
 	const struct summary *summary = &report->summary;
 	const struct analysis *analysis = summary->analysis;
-	const struct provenance *provenance = &analysis->provenance;
+	const struct drops *drops = &analysis->coverage.drops;
+	g_autofree char *ports = points_ports(analysis->coverage.points);
 	json_t *traffic = json_object();
 
 	for (size_t i = 0; i < TRAFFICS; i++)
@@ -142,10 +143,10 @@ static json_t *capture_of(const struct report *report)
 					   { "bytes", analysis->traffic[i].bytes }));
 	return COUNTS(json_pack("{so sI so so so so? so? sf so so}", "name", text_of(report->title),
 				"packets", whole(analysis->clock.packets), "dropped",
-				known(provenance->dropped), "port_dropped",
-				known(provenance->port_dropped), "link_changes",
-				known(provenance->link_changes), "ports",
-				*provenance->ports ? text_of(provenance->ports) : NULL, "start",
+				drops->certainty == SNIFFER_SOME ? json_null() : known(drops->ring),
+				"port_dropped", known(drops->port), "link_changes",
+				known(drops->link_changes), "ports", ports ? text_of(ports) : NULL,
+				"start",
 				analysis->clock.packets
 					? json_string(date_text(analysis->clock.first_stamp).text)
 					: NULL,
@@ -254,7 +255,7 @@ static json_t *trace_of(const struct row *row)
 		json_t *points = json_array();
 
 		for (guint i = 0; series->points && i < series->points->len; i++) {
-			const struct point *point = &g_array_index(series->points, struct point, i);
+			const struct dot *point = &g_array_index(series->points, struct dot, i);
 
 			json_array_append_new(points, json_pack("[II]", (json_int_t)point->time,
 								(json_int_t)point->psn));

@@ -10,8 +10,8 @@ GPtrArray *violation_lines(const struct audit *audit)
 		const struct kept_packet *kept = audit->first_packets->pdata[i];
 		g_autofree char *line = describe_alone(&kept->record);
 
-		g_ptr_array_add(lines,
-				g_strdup_printf("packet %ju: %s", (uintmax_t)kept->number, line));
+		g_ptr_array_add(lines, g_strdup_printf("packet %ju: %s",
+						       (uintmax_t)kept->record.frame, line));
 	}
 	return lines;
 }

@@ -11,7 +11,7 @@ static void present(const struct record *record)
 	const uint32_t captured = record->bytes.captured;
 	struct sniffer_packet packet = { record->bytes.data, captured,
 					 MAX(record->bytes.length, captured), 0 };
-	struct sniffer_batch batch = { &packet, &packet + 1 };
+	struct sniffer_batch batch = { &packet, &packet + 1, NULL };
 
 	view_decap(&batch, record->link != DLT_EN10MB);
 	if (record->link != DLT_EN10MB)

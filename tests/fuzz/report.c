@@ -14,7 +14,7 @@ static void take(const struct record *record)
 
 	wire_decode(record->link, record->bytes, &packet);
 	analysis_take(&analysis, record, &packet);
-	audit_take(&audit, record, &packet, analysis.clock.packets);
+	audit_take(&audit, record);
 }
 
 static void write_out(const struct report *report)

@@ -21,7 +21,7 @@ static void compare(const struct bpf_program *program, const uint8_t *data, uint
 {
 	struct sniffer_message message;
 	struct filter *filter =
-		filter_create(program, &(struct filter_link){ false, UINT32_MAX }, &message);
+		filter_create(program, &(struct filter_link){ .kept = UINT32_MAX }, &message);
 	uint8_t *packet = exact_copy(data, size);
 
 	if (filter)

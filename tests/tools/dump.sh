@@ -69,7 +69,7 @@ test_rotation_by_size_keeps_the_last_files_each_complete() {
 	same "$*" "$(echo ./*.pcapng | tr -d / | sed 's/\(^\| \)\./\1/g')"
 	same "$(seq "$(psns "$1" | sed -n 1p)" 9999)" "$(psns "$@")"
 	for file; do
-		[ "$(stat -c %s "$file")" -le 1000200 ]
+		[ "$(stat -c %s "$file")" -le 1000000 ]
 		same 0 "$(shows "$file" interface.dropped_by_os)"
 	done
 }
@@ -90,8 +90,84 @@ test_each_file_owns_up_to_the_losses_and_flaps_of_its_time() {
 	same "0 0" "$(shows "${parts[0]}" interface.dropped_by_os) $(shows "${parts[-1]}" interface.dropped_by_os)"
 	same 2 "$(grep -ac "link changes: 0" "${parts[0]}" "${parts[-1]}" | grep -c :1)"
 	rdmacap report --json "${parts[@]}" >out
-	same true "$(jq ".capture | .dropped >= $(closing dropped) and .link_changes >= 2" out)"
+	same "$(closing dropped) 2" "$(jq -r '.capture | "\(.dropped) \(.link_changes)"' out)"
 }
+
+test_the_drops_of_rotated_parts_add_up() {
+	dump size=200,burst=30000,wait=20,burst=30000,wait=20,burst=30000,wait=20,burst=30000,signal=2 \
+		-i mlx5_0,buffer=330K -b filesize:20 -w part
+	same "3 $(closing dropped)" "$(cat status) $(rdmacap report --json part_* | jq .capture.dropped)"
+}
+
+test_a_compressed_recording_is_read_by_other_tools_as_it_grows() {
+	local suffix
+
+	for suffix in zst lz4; do
+		dump patient,burst=60000 -s 128 -w "got.pcapng.$suffix" &
+		eventually holds "got.pcapng.$suffix" 60000
+		kill -INT "$(cat pid)"
+		wait $!
+		"${suffix/zst/zstd}" -dc "got.pcapng.$suffix" >plain
+		same "$(seq 0 59999)" "$(psns plain)"
+		same 60000 "$(capinfos -cTr "got.pcapng.$suffix" | cut -f2)"
+		[ "$(stat -c %s "got.pcapng.$suffix")" -lt $(($(stat -c %s plain) / 4)) ]
+	done
+}
+
+test_a_second_recorder_on_the_same_name_is_refused() {
+	local arguments
+
+	for arguments in "-w one" "-w many[%H%M%S].x -G 0.05 -W 2"; do
+		rm -f sent
+		# shellcheck disable=SC2086
+		dump burst=100,touch=sent $arguments &
+		eventually test -f sent
+		eventually grep -q listening err
+		for _ in {1..10}; do
+			# shellcheck disable=SC2086
+			! on mlx5_0,burst=7 -- rdmacap dump -c 7 $arguments 2>second || fail "it ran"
+			has second "another recorder is writing"
+		done
+		kill -INT "$(cat pid)"
+		wait $!
+	done
+	same "$(seq 0 99)" "$(psns one)"
+}
+
+test_a_restarted_rotation_continues_and_deletes_only_its_own() {
+	touch s_b_00077.pcapng
+	dump burst=250 -c 250 -b filesize:100 -w s.pcapng
+	md5sum s_* >before
+	dump burst=350 -c 350 -b filesize:100 -W 2 -w s.pcapng
+	md5sum -c before
+	same "$(echo s_0000{1,2,3,6,7}.pcapng)" "$(echo s_0*)"
+}
+
+test_after_time_holds_under_load() {
+	# The filter passes nothing after the trigger, and then the reader is slower than the port.
+	dump "replay=$captures/access-error.pcap,wait=50,burst=5000,repeat" --until 'rdma nak' --after 999999999 \
+		--after-time 0.2 -w got rdma nak
+	dump burst=20000,wait=1,repeat --memory 16M --before 1M --until rdma --after 999999999 --after-time 0.2 -w - |
+		{ dd bs=512 status=none >got; }
+	grep -q '^[03]$' status
+	capinfos -uTr got | awk '{ exit !($2 <= 0.2) }'
+}
+
+test_a_second_signal_ends_a_blocked_recorder() {
+	mkfifo pipe
+	exec 3<>pipe
+	dump burst=30000,touch=sent --memory 16M -w pipe 3>&- &
+	eventually test -f sent
+	kill -INT "$(cat pid)"
+	kill -TERM "$(cat pid)"
+	wait $!
+	has err "pipe is blocked, so the"
+	same "1 30000" "$(cat status) $(($(closing captured) + $(closing dropped)))"
+	mkfifo unread
+	dump burst=1,signal=2 -w unread
+	has err "nothing reads unread"
+}
+
 
 test_each_signal_drains_the_ring() {
 	local signal

@@ -15,7 +15,7 @@ static const char *line_for(int link, struct span bytes)
 	static struct printer printer = { .verbose = true };
 
 	printer.line.at = printer.line.buffer;
-	describe(&printer, &(struct record){ bytes, 0, link });
+	describe(&printer, &(struct record){ bytes, .link = link });
 	*printer.line.at = '\0';
 	return printer.line.buffer;
 }
@@ -80,30 +80,35 @@ static const uint8_t pcapng[] =
 	"\0\0\0\3\0\0\0\x14\0\0\0\2hi\0\0\0\0\0\x14"
 	"\0\0\0\5\0\0\0\x24\0\0\0\0\0\0\0\0\0\0\0\0\0\5\0\x08\0\0\0\0\0\0\0\x07\0\0\0\x24";
 
-static bool open_bytes(struct reader *reader, const uint8_t *bytes, size_t size)
+static bool open_bytes(struct reader *reader, struct points *points, const uint8_t *bytes,
+		       size_t size)
 {
 	const int fd = memfd_create("capture", 0);
 
 	quick_assert(pwrite(fd, bytes, size, 0) == (ssize_t)size, "no room");
-	return reader_open(reader, fd);
+	points_start(points);
+	return reader_open(reader, fd, points);
 }
 
 TEST(pcapng_of_another_byte_order_and_clock_is_read)
 {
 	struct reader reader;
-	struct record record;
+	struct points points;
+	struct batch batch;
 
-	ck_assert(open_bytes(&reader, pcapng, sizeof(pcapng) - 1));
-	ck_assert_int_eq(reader_next(&reader, &record), READ_PACKET);
-	ck_assert_uint_eq(record.time, 101500 * NS_PER_MS);
-	ck_assert_uint_eq(record.bytes.length, 9);
-	ck_assert_mem_eq(record.bytes.data, "xyz", 3);
-	ck_assert_int_eq(reader_next(&reader, &record), READ_PACKET);
-	ck_assert_uint_eq(record.bytes.captured, 2);
-	ck_assert_int_eq(reader_next(&reader, &record), READ_END);
-	ck_assert_uint_eq(reader_provenance(&reader).dropped.value, 7);
-	ck_assert(!reader_provenance(&reader).port_dropped.known);
+	ck_assert(open_bytes(&reader, &points, pcapng, sizeof(pcapng) - 1));
+	ck_assert_int_eq(reader_read(&reader, &batch), READ_PACKET);
+	ck_assert_uint_eq(batch.records[0].time, 101500 * NS_PER_MS);
+	ck_assert_uint_eq(batch.records[0].bytes.length, 9);
+	ck_assert_mem_eq(batch.records[0].bytes.data, "xyz", 3);
+	ck_assert_uint_eq(batch.count, 2);
+	ck_assert_uint_eq(batch.records[1].bytes.captured, 2);
+	ck_assert_int_eq(reader_read(&reader, &batch), READ_END);
 	reader_close(&reader);
+	points_settle(&points);
+	ck_assert_uint_eq(points_drops(&points).ring.value, 7);
+	ck_assert(!points_drops(&points).port.known);
+	points_free(&points);
 }
 
 TEST(a_damaged_file_ends_or_says_why)
@@ -114,21 +119,24 @@ TEST(a_damaged_file_ends_or_says_why)
 		enum read_result result = READ_FAILED;
 		uint8_t bytes[sizeof(pcapng)];
 		struct reader reader;
-		struct record record;
+		struct points points;
+		struct batch batch;
 
 		memcpy(bytes, pcapng, sizeof(bytes));
 		for (uint32_t n = 1 + random_below(3); n; n--)
 			bytes[random_below(sizeof(bytes))] =
 				(uint8_t)random_below(random_below(2) ? 50 : 256);
-		if (open_bytes(&reader, bytes,
+		if (open_bytes(&reader, &points, bytes,
 			       sizeof(bytes) - 1 - (size_t)random_below(2) * random_below(150)))
-			while ((result = reader_next(&reader, &record)) == READ_PACKET)
-				quick_assert(record.bytes.data + record.bytes.captured <=
-						     reader.stream.end,
-					     "outside");
+			while ((result = reader_read(&reader, &batch)) == READ_PACKET)
+				EACH_RECORD(record, &batch)
+					quick_assert(record->bytes.data + record->bytes.captured <=
+							     reader.stream.end,
+						     "outside");
 		quick_assert((result == READ_FAILED) == !!reader.error[0], "no reason");
 		failures += result == READ_FAILED;
 		reader_close(&reader);
+		points_free(&points);
 	}
 	ck_assert_uint_gt(failures, 1000);
 }

@@ -104,7 +104,7 @@ TEST(random_programs_agree_with_libpcap_on_the_untagged_frame)
 
 		if (!bpf_validate(insns, (int)program.bf_len))
 			continue;
-		filter = filter_create(&program, &(struct filter_link){ true, UINT32_MAX },
+		filter = filter_create(&program, &(struct filter_link){ true, .kept = UINT32_MAX },
 				       &message);
 		quick_assert(filter, "%s", message.text);
 		for (int j = 0; j < 8; j++)

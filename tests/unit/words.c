@@ -49,8 +49,8 @@ TEST_EACH(what_compiles_today_goes_to_libpcap_untouched, todays)
 	struct bpf_program program;
 
 	seen = "nothing";
-	ck_assert_int_eq(
-		compile_with_words(accept_anything, NULL, false, &program, todays[row], 1, 0), 0);
+	ck_assert_int_eq(compile_with_words(accept_anything, NULL, 0, &program, todays[row], 1, 0),
+			 0);
 	ck_assert_ptr_eq(seen, todays[row]);
 }
 

@@ -45,7 +45,7 @@ static void read_batches(struct run *run, uint32_t count)
 	struct sniffer_message message;
 
 	while (count--) {
-		struct sniffer_batch batch = { packets, packets };
+		struct sniffer_batch batch = { packets, packets, NULL };
 
 		quick_assert(!source_borrow(run->sources.all[0], &batch, &message), "%s",
 			     message.text);

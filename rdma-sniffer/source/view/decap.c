@@ -16,14 +16,19 @@ static void strip_rspan(struct sniffer_packet *packet)
 	packet->caplen = MIN(packet->caplen - (uint32_t)sizeof(*header), packet->len);
 }
 
+static bool is_erspan(enum tunnel tunnel)
+{
+	return tunnel == TUNNEL_ERSPAN_1 || tunnel == TUNNEL_ERSPAN_2 || tunnel == TUNNEL_ERSPAN_3;
+}
+
 static void strip_erspan(struct sniffer_packet *packet)
 {
 	struct wire_packet decoded;
 
-	wire_decode(DLT_EN10MB, (struct span){ packet->data, packet->caplen, packet->len },
-		    &decoded);
-	/* VXLAN is usually real traffic, not a mirror's wrapping. */
-	if (!decoded.mirror || decoded.mirror == MIRROR_VXLAN)
+	wire_decode_outermost(DLT_EN10MB,
+			      (struct span){ packet->data, packet->caplen, packet->len }, &decoded);
+	/* Other tunnels are usually real traffic, not a mirror's wrapping. */
+	if (!wire_unwrap(&decoded) || !is_erspan(decoded.wrappings[0].tunnel))
 		return;
 	packet->data = decoded.frame.data;
 	packet->caplen = decoded.frame.captured;

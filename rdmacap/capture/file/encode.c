@@ -1,115 +1,146 @@
 // SPDX-License-Identifier: BSD-3-Clause
 #include "capture/file/encode.h"
 
-#include <stdio.h>
 #include <sys/utsname.h>
 
-#define NANOSECONDS 9
+#include "capture/file/statement.h"
 
-static uint8_t *put_option(uint8_t *at, uint16_t code, const void *value, size_t size)
+#define NANOSECONDS 9
+#define LIBPCAP_FILTER "\0"   /* the byte that says what kind of filter follows */
+#define MAX_FILTER_TEXT 8192U /* each interface repeats it */
+
+static void put(GByteArray *out, const void *bytes, size_t size)
+{
+	g_byte_array_append(out, bytes, (guint)size);
+}
+
+static void put_option(GByteArray *out, uint16_t code, const void *value, size_t size)
 {
 	const struct block_option option = { code, (uint16_t)MIN(size, UINT16_MAX) };
 
-	at = mempcpy(mempcpy(at, &option, sizeof(option)), value, option.length);
-	return mempcpy(at, "\0\0\0", -option.length & 3U);
+	put(out, &option, sizeof(option));
+	put(out, value, option.length);
+	put(out, "\0\0\0", roundup(option.length, 4U) - option.length);
 }
 
-static uint8_t *put_text(uint8_t *at, uint16_t code, const char *text)
+/* Takes the text over. */
+static void put_text(GByteArray *out, uint16_t code, char *text)
 {
-	return put_option(at, code, text, strlen(text));
+	put_option(out, code, text, strlen(text));
+	g_free(text);
 }
 
-static uint8_t *put_count(uint8_t *at, uint16_t code, struct known count)
+static void put_count(GByteArray *out, uint16_t code, uint64_t count)
 {
-	return count.known ? put_option(at, code, &count.value, sizeof(count.value)) : at;
+	put_option(out, code, &count, sizeof(count));
 }
 
-static uint8_t *put_time(uint8_t *at, uint16_t code, uint64_t time)
+static void put_time(GByteArray *out, uint16_t code, uint64_t time)
 {
-	return put_option(at, code, (uint32_t[]){ (uint32_t)(time >> 32), (uint32_t)time },
-			  sizeof(time));
+	put_option(out, code, (uint32_t[]){ (uint32_t)(time >> 32), (uint32_t)time }, sizeof(time));
 }
 
-static uint8_t *begin_block(uint8_t *block, const void *body, size_t size)
+/* Returns where the block starts. */
+static guint begin_block(GByteArray *out, enum block_type type, const void *body, size_t size)
 {
-	return mempcpy(block + sizeof(struct block), body, size);
+	const guint start = out->len;
+
+	put(out, &(struct block){ type, 0 }, sizeof(struct block));
+	put(out, body, size);
+	return start;
 }
 
-static uint8_t *end_block(uint8_t *block, uint8_t *at, enum block_type type)
+static void end_block(GByteArray *out, guint start)
 {
 	uint32_t length;
 
-	at = put_option(at, OPTION_END, "", 0);
-	length = (uint32_t)((size_t)(at - block) + sizeof(length));
-	*(struct block *)block = (struct block){ type, length };
-	return mempcpy(at, &length, sizeof(length));
+	put_option(out, OPTION_END, "", 0);
+	length = out->len - start + (uint32_t)sizeof(length);
+	((struct block *)(out->data + start))->length = length;
+	put(out, &length, sizeof(length));
 }
 
-static uint8_t *put_section(uint8_t *block, const struct utsname *host)
+static void put_section(GByteArray *out, const char *host)
 {
-	uint8_t *at = begin_block(block, &(struct section_body){ SECTION_MAGIC, 1, 0, -1 },
-				  sizeof(struct section_body));
-	char text[sizeof(*host)];
+	const guint start =
+		begin_block(out, BLOCK_SECTION, &(struct section_body){ SECTION_MAGIC, 1, 0, -1 },
+			    sizeof(struct section_body));
+	struct utsname system = { 0 };
 
-	snprintf(text, sizeof(text), "host: %s", host->nodename);
-	at = put_text(at, OPTION_COMMENT, text);
-	snprintf(text, sizeof(text), "%s %s", host->sysname, host->release);
-	at = put_text(at, SECTION_SYSTEM, text);
-	return end_block(block, put_text(at, SECTION_APPLICATION, "rdmacap " VERSION),
-			 BLOCK_SECTION);
+	uname(&system);
+	put_text(out, OPTION_COMMENT, g_strconcat(HOST_COMMENT, host, NULL));
+	put_text(out, SECTION_SYSTEM, g_strconcat(system.sysname, " ", system.release, NULL));
+	put_text(out, SECTION_APPLICATION, g_strdup(APPLICATION VERSION));
+	end_block(out, start);
 }
 
-static uint8_t *put_interface(uint8_t *block, const struct file_head *head)
+static void put_interface(GByteArray *out, const struct file_head *head,
+			  const struct origin *origin)
 {
-	uint8_t *at = begin_block(
-		block, &(struct interface_body){ (uint16_t)head->link, 0, head->snaplen },
-		sizeof(struct interface_body));
-	char filter[UINT16_MAX] = ""; /* its first byte is its kind: 0 for libpcap's language */
+	const guint start =
+		begin_block(out, BLOCK_INTERFACE,
+			    &(struct interface_body){ (uint16_t)head->link, 0, head->snaplen },
+			    sizeof(struct interface_body));
 
-	at = put_text(at, INTERFACE_NAME, head->port);
-	at = put_option(at, INTERFACE_RESOLUTION, &(uint8_t){ NANOSECONDS }, 1);
+	put_text(out, INTERFACE_NAME, g_strdup(origin->port));
+	/* mergecap would fold two hosts' interfaces into one if only their comments differed. */
+	put_text(out, INTERFACE_DESCRIPTION, g_strconcat(origin->port, " on ", origin->host, NULL));
+	put_text(out, OPTION_COMMENT, origin_text(origin));
+	put_option(out, INTERFACE_RESOLUTION, &(uint8_t){ NANOSECONDS }, 1);
 	if (head->filter && *head->filter) {
-		snprintf(filter + 1, sizeof(filter) - 1, "%s", head->filter);
-		at = put_option(at, INTERFACE_FILTER, filter, 1 + strlen(filter + 1));
+		g_autoptr(GString) filter = g_string_new_len(LIBPCAP_FILTER, 1);
+
+		g_string_append(filter, head->filter);
+		put_option(out, INTERFACE_FILTER, filter->str, MIN(filter->len, MAX_FILTER_TEXT));
 	}
-	return end_block(block, at, BLOCK_INTERFACE);
+	end_block(out, start);
 }
 
-size_t encode_head(uint8_t *into, const struct file_head *head)
+GByteArray *encode_head(const struct file_head *head, uint64_t part)
 {
-	struct utsname host = { 0 };
+	const struct pcap_head classic = {
+		.magic = head->format == FORMAT_PCAP_NANO ? PCAP_NANO : PCAP_MICRO,
+		.major = 2,
+		.minor = 4,
+		.snaplen = head->snaplen,
+		.link = (uint32_t)head->link,
+	};
+	GByteArray *out = g_byte_array_new();
 
 	if (head->format != FORMAT_PCAPNG) {
-		*(struct pcap_head *)into =
-			(struct pcap_head){ head->format == FORMAT_PCAP_NANO ? PCAP_NANO
-									     : PCAP_MICRO,
-					    2,
-					    4,
-					    { 0 },
-					    head->snaplen,
-					    (uint32_t)head->link };
-		return sizeof(struct pcap_head);
+		put(out, &classic, sizeof(classic));
+		return out;
 	}
-	uname(&host);
-	return (size_t)(put_interface(put_section(into, &host), head) - into);
+	put_section(out, points_at(head->points, 0)->origin.host);
+	for (uint32_t i = 0; i < head->points->all->len; i++) {
+		struct origin origin = points_at(head->points, i)->origin;
+
+		origin.part = part;
+		put_interface(out, head, &origin);
+	}
+	return out;
 }
 
-size_t encode_tail(uint8_t *into, enum file_format format, const struct file_tail *tail)
+GByteArray *encode_tail(const struct file_head *head, const struct ending *endings)
 {
-	const struct statistics_body body = { 0, (uint32_t)(tail->until >> 32),
-					      (uint32_t)tail->until };
-	uint8_t *at = begin_block(into, &body, sizeof(body));
-	char comment[64];
+	const uint32_t count = head->format == FORMAT_PCAPNG ? head->points->all->len : 0;
+	GByteArray *out = g_byte_array_new();
 
-	if (format != FORMAT_PCAPNG)
-		return 0;
-	snprintf(comment, sizeof(comment), LINK_CHANGES_COMMENT "%ju",
-		 (uintmax_t)tail->counts.link_changes.value);
-	if (tail->counts.link_changes.known)
-		at = put_text(at, OPTION_COMMENT, comment);
-	at = put_time(put_time(at, STATISTICS_START, tail->since), STATISTICS_END, tail->until);
-	at = put_count(at, STATISTICS_PORT_DROPPED, tail->counts.port_dropped);
-	at = put_count(at, STATISTICS_DROPPED, tail->counts.dropped);
-	at = put_count(at, STATISTICS_DELIVERED, (struct known){ tail->packets, true });
-	return (size_t)(end_block(into, at, BLOCK_STATISTICS) - into);
+	for (uint32_t i = 0; i < count; i++) {
+		const struct ending *ending = &endings[i];
+		const struct drops *drops = &ending->drops;
+		const struct statistics_body body = { i, (uint32_t)(ending->until >> 32),
+						      (uint32_t)ending->until };
+		const guint start = begin_block(out, BLOCK_STATISTICS, &body, sizeof(body));
+
+		put_text(out, OPTION_COMMENT, ending_text(ending));
+		put_time(out, STATISTICS_START, ending->since);
+		put_time(out, STATISTICS_END, ending->until);
+		put_count(out, STATISTICS_INTERFACE_DROPPED, drops->ring.value + drops->port.value);
+		put_count(out, STATISTICS_SYSTEM_DROPPED, drops->ring.value);
+		if (count == 1)
+			put_count(out, STATISTICS_DELIVERED, ending->packets.value);
+		end_block(out, start);
+	}
+	return out;
 }

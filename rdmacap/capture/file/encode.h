@@ -1,12 +1,12 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Laying out pcap and pcapng in memory. Each function returns how many bytes it wrote. */
+/* Laying out pcap and pcapng in memory. */
 #ifndef FILE_ENCODE_H
 #define FILE_ENCODE_H
 
 #include <string.h>
 
 #include "capture/file/format.h"
-#include "common/record.h"
+#include "capture/point.h"
 
 enum file_format {
 	FORMAT_PCAPNG,
@@ -14,29 +14,22 @@ enum file_format {
 	FORMAT_PCAP_MICRO,
 };
 
-/* Enough for a head or a tail: an option holds 65,535 bytes at most, and only the filter is long.
- */
-#define ENCODE_ROOM (128 * KIB)
+/* More than any interface adds to a tail. */
+#define TAIL_ROOM 288U
 
 struct file_head {
 	enum file_format format;
 	int link;
 	uint32_t snaplen;
-	const char *port;
-	const char *filter; /* or NULL */
+	const char *filter;	     /* or NULL */
+	const struct points *points; /* each becomes an interface */
 };
 
-struct file_tail {
-	uint64_t since; /* the counts run from this time */
-	uint64_t until;
-	uint64_t packets;
-	struct provenance counts;
-};
+/* Its size does not depend on the part's number. */
+GByteArray *encode_head(const struct file_head *head, uint64_t part);
 
-size_t encode_head(uint8_t *into, const struct file_head *head);
-
-/* Classic pcap has no tail. */
-size_t encode_tail(uint8_t *into, enum file_format format, const struct file_tail *tail);
+/* With an ending for each interface. Classic pcap's is empty. */
+GByteArray *encode_tail(const struct file_head *head, const struct ending *endings);
 
 static inline size_t packet_size(enum file_format format, uint32_t captured)
 {
@@ -54,6 +47,7 @@ static inline size_t packet_size_at(enum file_format format, const uint8_t *byte
 	return packet_size(format, ((const struct pcap_record *)bytes)->captured);
 }
 
+/* Returns how many bytes it wrote. */
 static inline size_t encode_packet(uint8_t *into, enum file_format format,
 				   const struct record *record)
 {
@@ -66,7 +60,7 @@ static inline size_t encode_packet(uint8_t *into, enum file_format format,
 		memcpy(into + size - sizeof(end), end, sizeof(end));
 		*(struct block *)into = (struct block){ BLOCK_PACKET, size };
 		into += sizeof(struct block);
-		*(struct packet_body *)into = (struct packet_body){ { 0 },
+		*(struct packet_body *)into = (struct packet_body){ { record->point },
 								    (uint32_t)(record->time >> 32),
 								    (uint32_t)record->time,
 								    bytes.captured,

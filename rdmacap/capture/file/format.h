@@ -31,6 +31,9 @@ enum block_type {
 	BLOCK_SIMPLE_PACKET = 3,
 	BLOCK_STATISTICS = 5,
 	BLOCK_PACKET = 6,
+	BLOCK_JOURNAL = 9, /* Wireshark counts this and the custom ones as frames */
+	BLOCK_CUSTOM = 0xbad,
+	BLOCK_CUSTOM_LOCAL = 0x40000bad,
 	BLOCK_SECTION = 0x0a0d0d0a,
 };
 
@@ -90,14 +93,14 @@ enum {
 	INTERFACE_TIME_OFFSET = 14,
 	STATISTICS_START = 2,
 	STATISTICS_END = 3,
-	STATISTICS_PORT_DROPPED = 5,
-	STATISTICS_DROPPED = 7,
+	STATISTICS_INTERFACE_DROPPED = 5, /* isb_ifdrop */
+	STATISTICS_SYSTEM_DROPPED = 7,	  /* isb_osdrop */
 	STATISTICS_DELIVERED = 8,
 };
 
 #define RESOLUTION_BINARY 0x80U
 
-/* pcapng has no option for this, so it is a comment on the statistics. */
-#define LINK_CHANGES_COMMENT "link changes: "
+#define APPLICATION "rdmacap " /* and its version */
+#define HOST_COMMENT "host: "
 
 #endif

@@ -1,13 +1,13 @@
 // SPDX-License-Identifier: BSD-3-Clause
 /* Reading pcapng's blocks. */
-#include <stdio.h>
-#include <stdlib.h>
+
 #include <string.h>
 
 #include "capture/file/format.h"
 #include "capture/file/reader.h"
+#include "capture/file/statement.h"
 
-#define MAX_INTERFACES 65536U
+#define MAX_INTERFACES 1000000U /* in one stream, which may be many files in a pipe */
 #define FRAMING (sizeof(struct block) + sizeof(uint32_t))
 
 /* What is left of a block's body. */
@@ -63,77 +63,79 @@ static bool set_resolution(struct file_interface *interface, uint32_t code)
 	return true;
 }
 
+static char *text_of(struct body value)
+{
+	return g_strndup((const char *)value.data, value.size);
+}
+
+static bool starts_with(struct body value, const char *prefix)
+{
+	return value.size >= strlen(prefix) && !memcmp(value.data, prefix, strlen(prefix));
+}
+
+static bool read_section(struct reader *reader, struct body body)
+{
+	struct body value;
+
+	reader_end_section(reader);
+	if (!take(&body, sizeof(struct section_body)))
+		return false;
+	for (uint32_t code; (code = next_option(reader, &body, &value));)
+		if (code == SECTION_APPLICATION)
+			reader->ours = starts_with(value, APPLICATION);
+		else if (code == OPTION_COMMENT && !reader->host &&
+			 starts_with(value, HOST_COMMENT))
+			reader->host = text_of(value);
+	return true;
+}
+
+static struct file_interface *add_interface(struct reader *reader,
+					    const struct interface_body *fixed, struct body options)
+{
+	g_autofree char *name = NULL, *comment = NULL;
+	struct origin origin = { 0 };
+	struct body value;
+
+	for (uint32_t code; (code = next_option(reader, &options, &value));)
+		if (code == INTERFACE_NAME && !name) {
+			origin.port = name = text_of(value);
+		} else if (code == INTERFACE_FILTER && value.size > 1) {
+			origin.lacks |= LACK_FILTERED;
+		} else if (code == OPTION_COMMENT && !origin.version) {
+			g_free(comment);
+			origin = (struct origin){ .port = origin.port, .lacks = origin.lacks };
+			origin_parse(comment = text_of(value), &origin);
+		}
+	if (!origin.version && reader->ours) {
+		origin.version = 1;
+		origin.host = reader->host ? reader->host + strlen(HOST_COMMENT) : NULL;
+		origin.lacks |= lacks_by_name(name);
+	}
+	return reader_add_interface(reader, reader_16(reader, fixed->link),
+				    reader_32(reader, fixed->snaplen), &origin);
+}
+
 static bool read_interface(struct reader *reader, struct body body)
 {
 	const struct interface_body *fixed = take(&body, sizeof(*fixed));
 	struct file_interface *interface;
-	struct provenance *provenance;
 	struct body value;
-	bool filtered = false;
 
-	if (!fixed || reader->interface_count == MAX_INTERFACES)
+	if (!fixed || reader->all_interfaces++ == MAX_INTERFACES)
 		return false;
-	interface = reader_add_interface(reader, reader_16(reader, fixed->link),
-					 reader_32(reader, fixed->snaplen));
-	provenance = &interface->provenance;
+	interface = add_interface(reader, fixed, body);
 	for (uint32_t code; (code = next_option(reader, &body, &value));)
-		if (code == INTERFACE_NAME)
-			snprintf(provenance->ports, sizeof(provenance->ports), "%.*s",
-				 (int)value.size, value.data);
-		else if (code == INTERFACE_FILTER)
-			filtered = value.size > 1;
-		else if (code == INTERFACE_TIME_OFFSET)
+		if (code == INTERFACE_TIME_OFFSET)
 			interface->offset_seconds = (int64_t)count_of(reader, value).value;
 		else if (code == INTERFACE_RESOLUTION && value.size &&
 			 !set_resolution(interface, *value.data))
 			return false;
-	/* A writer that names the interface is one that would have named a filter. */
-	provenance->unfiltered = provenance->ports[0] && !filtered;
 	return true;
 }
 
 static struct file_interface *interface_of(const struct reader *reader, uint32_t index)
 {
-	return index < reader->interface_count - reader->section_start
-		       ? &reader->interfaces[reader->section_start + index]
-		       : NULL;
-}
-
-static void read_comment(struct provenance *provenance, struct body value)
-{
-	char text[64];
-
-	snprintf(text, sizeof(text), "%.*s", (int)value.size, value.data);
-	if (!strncmp(text, LINK_CHANGES_COMMENT, strlen(LINK_CHANGES_COMMENT)))
-		provenance->link_changes =
-			(struct known){ strtoull(text + strlen(LINK_CHANGES_COMMENT), NULL, 10),
-					true };
-}
-
-/* The counts run from the start of the capture, so the last block has them all. */
-static bool read_statistics(struct reader *reader, struct body body)
-{
-	const struct statistics_body *fixed = take(&body, sizeof(*fixed));
-	struct file_interface *interface =
-		fixed ? interface_of(reader, reader_32(reader, fixed->interface)) : NULL;
-	struct known ring = { 0 }, port = { 0 };
-	struct body value;
-
-	if (!interface)
-		return false;
-	for (uint32_t code; (code = next_option(reader, &body, &value));)
-		if (code == STATISTICS_DROPPED)
-			ring = count_of(reader, value);
-		else if (code == STATISTICS_PORT_DROPPED)
-			port = count_of(reader, value);
-		else if (code == STATISTICS_START)
-			interface->provenance.since = count_of(reader, value).value;
-		else if (code == OPTION_COMMENT)
-			read_comment(&interface->provenance, value);
-	/* dumpcap writes the ring's drops as the port's, and leaves the port's out. */
-	interface->provenance.dropped = ring.known ? ring : port;
-	interface->provenance.port_dropped = ring.known ? port : (struct known){ 0 };
-	return true;
+	return index < reader->interface_count ? &reader->interfaces[index] : NULL;
 }
 
 static uint64_t time_of(const struct file_interface *interface, uint64_t ticks)
@@ -147,9 +149,70 @@ static uint64_t time_of(const struct file_interface *interface, uint64_t ticks)
 	return ns + (uint64_t)interface->offset_seconds * NS_PER_S;
 }
 
-static bool read_packet(const struct reader *reader, uint32_t type, struct body body,
-			struct record *record)
+static uint64_t time_in(const struct reader *reader, const struct file_interface *interface,
+			struct body value)
 {
+	uint32_t halves[2] = { 0 };
+
+	memcpy(halves, value.data, MIN(value.size, sizeof(halves)));
+	return time_of(interface,
+		       (uint64_t)reader_32(reader, halves[0]) << 32 | reader_32(reader, halves[1]));
+}
+
+/* Wireshark reads only the interface's count, so dumpcap and we put all drops there. */
+static void share_drops(struct drops *drops, uint32_t version, struct known by_interface,
+			struct known by_system)
+{
+	if (!by_system.known) {
+		drops->ring = by_interface;
+		drops->port.known = false;
+		return;
+	}
+	drops->ring = by_system;
+	if (version < RECORDING_VERSION)
+		drops->port = by_interface;
+	else if (by_interface.known && by_interface.value >= by_system.value)
+		drops->port.value = by_interface.value - by_system.value;
+	else
+		drops->port.known = false;
+}
+
+/* The counts run from the start of the section, so the last block has them all. */
+static bool read_statistics(struct reader *reader, struct body body)
+{
+	const struct statistics_body *fixed = take(&body, sizeof(*fixed));
+	const struct file_interface *interface =
+		fixed ? interface_of(reader, reader_32(reader, fixed->interface)) : NULL;
+	struct known by_interface = { 0 }, by_system = { 0 };
+	struct ending ending = { 0 };
+	struct body value;
+
+	if (!interface)
+		return false;
+	for (uint32_t code; (code = next_option(reader, &body, &value));)
+		if (code == STATISTICS_SYSTEM_DROPPED) {
+			by_system = count_of(reader, value);
+		} else if (code == STATISTICS_INTERFACE_DROPPED) {
+			by_interface = count_of(reader, value);
+		} else if (code == STATISTICS_DELIVERED && interface->part->origin.version == 1) {
+			ending.packets = count_of(reader, value);
+		} else if (code == STATISTICS_START) {
+			ending.since = time_in(reader, interface, value);
+		} else if (code == STATISTICS_END) {
+			ending.until = time_in(reader, interface, value);
+		} else if (code == OPTION_COMMENT) {
+			g_autofree char *comment = text_of(value);
+
+			ending_parse(comment, &ending);
+		}
+	share_drops(&ending.drops, interface->part->origin.version, by_interface, by_system);
+	interface->part->ending = ending;
+	return true;
+}
+
+static bool read_packet(struct reader *reader, uint32_t type, struct body body, struct batch *batch)
+{
+	struct record *record = &batch->records[batch->count];
 	const struct packet_body *fixed = take(&body, sizeof(*fixed));
 	const struct file_interface *interface;
 
@@ -164,11 +227,11 @@ static bool read_packet(const struct reader *reader, uint32_t type, struct body 
 		return false;
 	record->time = time_of(interface, (uint64_t)reader_32(reader, fixed->time_high) << 32 |
 						  reader_32(reader, fixed->time_low));
-	record->link = interface->link;
+	reader_add_record(reader, interface, batch);
 	return true;
 }
 
-static bool read_simple_packet(const struct reader *reader, struct body body, struct record *record)
+static bool read_simple_packet(struct reader *reader, struct body body, struct batch *batch)
 {
 	const struct file_interface *interface = interface_of(reader, 0);
 	const void *field = take(&body, sizeof(uint32_t));
@@ -180,24 +243,47 @@ static bool read_simple_packet(const struct reader *reader, struct body body, st
 	length = reader_32(reader, length);
 	if (interface->snaplen)
 		body.size = MIN(body.size, interface->snaplen);
-	*record = (struct record){ { body.data, MIN(length, body.size), length },
-				   0,
-				   interface->link };
+	batch->records[batch->count] =
+		(struct record){ .bytes = { body.data, MIN(length, body.size), length } };
+	reader_add_record(reader, interface, batch);
 	return true;
 }
 
 /* A section's byte order decides how its own length reads. */
-static bool begin_section(struct reader *reader)
+static bool learn_byte_order(struct reader *reader)
 {
 	const struct section_body *section =
 		(const void *)(reader->stream.next + sizeof(struct block));
 
 	reader->swapped = section->magic != SECTION_MAGIC;
-	reader->section_start = reader->interface_count;
+
 	return reader_32(reader, section->magic) == SECTION_MAGIC;
 }
 
-enum read_result pcapng_next(struct reader *reader, struct record *record)
+static bool read_block(struct reader *reader, uint32_t type, struct body body, struct batch *batch)
+{
+	if (likely(type == BLOCK_PACKET) || type == BLOCK_OLD_PACKET)
+		return read_packet(reader, type, body, batch);
+	switch (type) {
+	case BLOCK_SIMPLE_PACKET:
+		return read_simple_packet(reader, body, batch);
+	case BLOCK_SECTION:
+		return read_section(reader, body);
+	case BLOCK_INTERFACE:
+		return read_interface(reader, body);
+	case BLOCK_STATISTICS:
+		return read_statistics(reader, body);
+	case BLOCK_JOURNAL:
+	case BLOCK_CUSTOM:
+	case BLOCK_CUSTOM_LOCAL:
+		reader->other_frames++;
+		return true;
+	default:
+		return true;
+	}
+}
+
+enum read_result pcapng_fill(struct reader *reader, struct batch *batch)
 {
 	for (;;) {
 		const struct block *block = (const void *)stream_peek(&reader->stream, FRAMING);
@@ -206,7 +292,7 @@ enum read_result pcapng_next(struct reader *reader, struct record *record)
 
 		if (!block)
 			return reader_stopped(reader);
-		if (block->type == BLOCK_SECTION && !begin_section(reader))
+		if (block->type == BLOCK_SECTION && !learn_byte_order(reader))
 			break;
 		type = reader_32(reader, block->type);
 		length = reader_32(reader, block->length);
@@ -219,16 +305,10 @@ enum read_result pcapng_next(struct reader *reader, struct record *record)
 		if (memcmp(body.data + body.size, &block->length, sizeof(block->length)) != 0)
 			break;
 		reader->stream.next += length;
-		if (type == BLOCK_PACKET || type == BLOCK_OLD_PACKET ||
-		    type == BLOCK_SIMPLE_PACKET) {
-			if (type == BLOCK_SIMPLE_PACKET ? read_simple_packet(reader, body, record)
-							: read_packet(reader, type, body, record))
-				return READ_PACKET;
+		if (!read_block(reader, type, body, batch))
 			break;
-		}
-		if ((type == BLOCK_INTERFACE && !read_interface(reader, body)) ||
-		    (type == BLOCK_STATISTICS && !read_statistics(reader, body)))
-			break;
+		if (batch->count == BATCH_RECORDS)
+			return READ_PACKET;
 	}
 	return reader_fail(reader,
 			   "is damaged after %ju packets: a pcapng block is invalid; try pcapfix",

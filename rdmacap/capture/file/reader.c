@@ -10,8 +10,9 @@
 #include "capture/file/format.h"
 #include "common/say.h"
 
-static enum read_result classic_next(struct reader *reader, struct record *record)
+static enum read_result classic_next(struct reader *reader, struct batch *batch)
 {
+	struct record *record = &batch->records[batch->count];
 	const struct pcap_record *header =
 		(const void *)stream_peek(&reader->stream, reader->record_header);
 	const struct file_interface *interface = reader->interfaces;
@@ -31,9 +32,18 @@ static enum read_result classic_next(struct reader *reader, struct record *recor
 	record->time = reader_32(reader, header->seconds) * NS_PER_S +
 		       reader_32(reader, header->fraction) *
 			       (interface->ticks_a_second == NS_PER_S ? 1 : NS_PER_US);
-	record->link = interface->link;
 	reader->stream.next += reader->record_header + captured;
+	reader_add_record(reader, interface, batch);
 	return READ_PACKET;
+}
+
+static enum read_result classic_fill(struct reader *reader, struct batch *batch)
+{
+	enum read_result result = READ_PACKET;
+
+	while (result == READ_PACKET && batch->count < BATCH_RECORDS)
+		result = classic_next(reader, batch);
+	return result;
 }
 
 static bool open_classic(struct reader *reader, uint32_t magic)
@@ -44,116 +54,84 @@ static bool open_classic(struct reader *reader, uint32_t magic)
 	if (!head)
 		return reader_stopped(reader) != READ_FAILED;
 	interface = reader_add_interface(reader, reader_32(reader, head->link) & UINT16_MAX,
-					 reader_32(reader, head->snaplen));
+					 reader_32(reader, head->snaplen), &(struct origin){ 0 });
 	if (magic == PCAP_NANO)
 		interface->ticks_a_second = NS_PER_S;
 	reader->record_header = sizeof(struct pcap_record) + (magic == PCAP_PATCHED ? 8 : 0);
 	reader->stream.next += sizeof(*head);
-	reader->next = classic_next;
+	reader->fill = classic_fill;
 	return true;
 }
 
 static void explain_stranger(struct reader *reader)
 {
-	static const struct {
-		const char *magic;
-		const char *program;
-	} packers[] = {
-		{ "\x28\xb5\x2f\xfd", "zstdcat" }, { "\x04\x22\x4d\x18", "lz4cat" },
-		{ "\xfd\x37zX", "xzcat" },	   { "BZh", "bzcat" },
-		{ "PK\3\4", "unzip -p" },
-	};
 	const struct stream *stream = &reader->stream;
 
+	reader->stranger = !stream->error;
 	if (stream->error)
 		reader_fail(reader, "cannot be read: %s", stream->error);
 	else if (!stream_held(stream))
 		reader_fail(reader, "is empty, so it is not a capture file");
+	else if (stream_held(stream) >= 4 && !memcmp(stream->next, "PK\3\4", 4))
+		reader_fail(reader, "is a zip archive; pipe it in through unzip -p");
 	else
-		reader_fail(reader, "is not a capture file (pcap or pcapng, gzipped or not); if "
+		reader_fail(reader, "is not a capture file (pcap or pcapng, compressed or not); if "
 				    "Wireshark opens it, convert it with editcap");
-	for (size_t i = 0; i < ARRAY_SIZE(packers) && stream_held(stream) >= 4; i++)
-		if (!memcmp(stream->next, packers[i].magic, strlen(packers[i].magic)))
-			reader_fail(reader, "is compressed, and not by gzip; pipe it in through %s",
-				    packers[i].program);
 }
 
-bool reader_open(struct reader *reader, int fd)
+static bool is_classic(uint32_t magic)
 {
-	uint32_t first = 0;
+	return magic == PCAP_MICRO || magic == PCAP_NANO || magic == PCAP_PATCHED;
+}
 
-	*reader = (struct reader){ .next = pcapng_next };
+/* The format's magic number, or 0 if the stream starts with none. */
+static uint32_t recognise(struct reader *reader)
+{
+	uint32_t magic = 0;
+
+	if (stream_peek(&reader->stream, sizeof(magic)))
+		memcpy(&magic, reader->stream.next, sizeof(magic));
+	reader->swapped = is_classic(__builtin_bswap32(magic));
+	magic = reader_32(reader, magic);
+	return magic == BLOCK_SECTION || is_classic(magic) ? magic : 0;
+}
+
+bool reader_open(struct reader *reader, int fd, struct points *points)
+{
+	uint32_t magic;
+
+	*reader = (struct reader){ .points = points, .fill = pcapng_fill, .stopped = READ_PACKET };
 	stream_open(&reader->stream, fd);
-	if (stream_peek(&reader->stream, sizeof(first)))
-		memcpy(&first, reader->stream.next, sizeof(first));
-	if (first == BLOCK_SECTION)
-		return true;
-	for (int swapped = 0; swapped < 2; swapped++) {
-		const uint32_t magic = swapped ? __builtin_bswap32(first) : first;
-
-		reader->swapped = swapped;
-		if (magic == PCAP_MICRO || magic == PCAP_NANO || magic == PCAP_PATCHED)
-			return open_classic(reader, magic);
+	magic = recognise(reader);
+	if (!magic && stream_held(&reader->stream) >= sizeof(magic)) {
+		stream_unpack(&reader->stream);
+		magic = recognise(reader);
 	}
-	explain_stranger(reader);
-	return false;
+	if (!magic)
+		explain_stranger(reader);
+	return magic == BLOCK_SECTION || (magic && open_classic(reader, magic));
 }
 
 void reader_close(struct reader *reader)
 {
+	reader_end_section(reader);
 	stream_close(&reader->stream);
 	g_free(reader->interfaces);
 }
 
-enum read_result reader_next(struct reader *reader, struct record *record)
+enum read_result reader_read(struct reader *reader, struct batch *batch)
 {
-	const struct erf_header *erf;
 	enum read_result result;
 
+	batch->count = 0;
 	/* Once the buffer is nearly empty, a pipe may keep the next packet waiting. */
 	reader->idled =
 		reader->stream.is_pipe && !reader->idled && stream_held(&reader->stream) < 16 * KIB;
 	if (reader->idled)
 		return READ_IDLE;
-	result = reader->next(reader, record);
-	if (result != READ_PACKET)
-		return result;
-	reader->packets++;
-	/* As in Wireshark, an ERF record's own time counts. */
-	erf = (const void *)record->bytes.data;
-	if (record->link == DLT_ERF && record->bytes.captured >= sizeof(*erf) && erf->time)
-		record->time = erf_time_ns(erf);
-	return result;
-}
-
-static void add_known(struct known *total, struct known part, bool first, bool again)
-{
-	total->known = part.known && (first || total->known);
-	total->value = again ? MAX(total->value, part.value) : total->value + part.value;
-}
-
-void provenance_add(struct provenance *total, const struct provenance *part, bool first)
-{
-	const size_t used = strlen(total->ports);
-	/* Rotated parts that count from the same moment count the same losses. */
-	const bool again = part->since && part->since == total->since;
-
-	total->since = first || again ? part->since : 0;
-	add_known(&total->dropped, part->dropped, first, again);
-	add_known(&total->port_dropped, part->port_dropped, first, again);
-	add_known(&total->link_changes, part->link_changes, first, again);
-	total->certainty = MAX(total->certainty, part->certainty);
-	total->unfiltered = part->unfiltered && (first || total->unfiltered);
-	if (!strstr(total->ports, part->ports))
-		snprintf(total->ports + used, sizeof(total->ports) - used, "%s%s", used ? ", " : "",
-			 part->ports);
-}
-
-struct provenance reader_provenance(const struct reader *reader)
-{
-	struct provenance total = { 0 };
-
-	for (uint32_t i = 0; i < reader->interface_count; i++)
-		provenance_add(&total, &reader->interfaces[i].provenance, !i);
-	return total;
+	reader->stream.pinned = false;
+	result = reader->stopped == READ_PACKET ? reader->fill(reader, batch) : reader->stopped;
+	if (result == READ_END || result == READ_FAILED)
+		reader->stopped = *reader->error ? READ_FAILED : READ_END;
+	return batch->count ? READ_PACKET : reader->stopped;
 }

@@ -4,48 +4,70 @@
 #define FILE_READER_H
 
 #include "capture/file/stream.h"
-#include "common/record.h"
+#include "capture/point.h"
 
 struct file_interface {
 	int link;
 	uint32_t snaplen;
 	uint64_t ticks_a_second;
 	int64_t offset_seconds;
-	struct provenance provenance;
+	bool plain; /* as link_is_plain() */
+	struct part *part;
+	uint32_t point;
 };
 
 struct reader {
 	struct stream stream;
-	enum read_result (*next)(struct reader *reader, struct record *record);
+	struct points *points;
+	enum read_result (*fill)(struct reader *reader, struct batch *batch);
+	enum read_result stopped; /* READ_PACKET until it has */
 	bool swapped;
 	bool idled;
+	bool stranger;		/* it is no capture file at all */
 	uint32_t record_header; /* classic pcap's size for it */
 	uint64_t packets;
+	uint64_t other_frames; /* blocks that are no packets, which Wireshark numbers too */
 
-	/* Of every section so far. */
+	/* Of the current section. */
 	struct file_interface *interfaces;
 	uint32_t interface_count;
-	uint32_t section_start;
+	uint64_t packets_before;
+	char *host;
+	bool ours;
 
+	uint32_t all_interfaces;
 	char error[256]; /* continues a sentence that starts with the file's name */
 };
 
 /* Takes over the descriptor. Even after a failure the reader needs closing. */
-bool reader_open(struct reader *reader, int fd);
+bool reader_open(struct reader *reader, int fd, struct points *points);
 void reader_close(struct reader *reader);
-enum read_result reader_next(struct reader *reader, struct record *record);
 
-/* Adds what another capture, or another part of this one, says. */
-void provenance_add(struct provenance *total, const struct provenance *part, bool first);
-
-/* Complete once the file has been read to its end. */
-struct provenance reader_provenance(const struct reader *reader);
+/* Packets of a link type that cannot be read are handed out, and make the end a failure. */
+enum read_result reader_read(struct reader *reader, struct batch *batch);
 
 /* For the formats' own code. */
 enum read_result reader_fail(struct reader *reader, const char *format, ...) PRINTF_LIKE(2);
 enum read_result reader_stopped(struct reader *reader);
-struct file_interface *reader_add_interface(struct reader *reader, uint32_t link, uint32_t snaplen);
-enum read_result pcapng_next(struct reader *reader, struct record *record);
+struct file_interface *reader_add_interface(struct reader *reader, uint32_t link, uint32_t snaplen,
+					    const struct origin *origin);
+void reader_end_section(struct reader *reader);
+void reader_unwrap(struct reader *reader, struct record *record);
+enum read_result pcapng_fill(struct reader *reader, struct batch *batch);
+
+/* Completes the record at the batch's end, which has its bytes and its time. */
+static inline void reader_add_record(struct reader *reader, const struct file_interface *interface,
+				     struct batch *batch)
+{
+	struct record *record = &batch->records[batch->count++];
+
+	record->frame = ++reader->packets + reader->other_frames;
+	record->link = interface->link;
+	record->point = interface->point;
+	reader->stream.pinned = true;
+	if (!interface->plain)
+		reader_unwrap(reader, record);
+}
 
 static inline uint32_t reader_32(const struct reader *reader, uint32_t value)
 {

@@ -11,11 +11,13 @@
 
 /* Small enough that the packets are still in the cache when they are decoded. */
 #define CHUNK (256 * KIB)
-#define GZIP_WINDOW (16 + MAX_WBITS)
+/* A file may be opened only to see when it begins. */
+#define FIRST_READ (16 * KIB)
 
 static size_t read_some(struct stream *stream, uint8_t *into, size_t room)
 {
-	const ssize_t length = read(stream->fd, into, room);
+	const ssize_t length =
+		read(stream->fd, into, stream->offset ? room : MIN(room, FIRST_READ));
 
 	if (length < 0)
 		stream->error = strerror(errno);
@@ -23,38 +25,22 @@ static size_t read_some(struct stream *stream, uint8_t *into, size_t room)
 	return (size_t)MAX(length, 0);
 }
 
-static size_t inflate_some(struct stream *stream, size_t room)
+static size_t fetch_packed(void *user, const void **bytes)
 {
-	z_stream *zlib = &stream->zlib;
+	struct stream *stream = user;
+	const size_t held = stream->packed_held;
 
-	zlib->next_out = stream->end;
-	zlib->avail_out = (uInt)room;
-	while (zlib->avail_out == room && !stream->error) {
-		const bool starved = !zlib->avail_in;
-		const int result = inflate(zlib, Z_NO_FLUSH);
-
-		stream->inside_member |= !starved;
-		if (result == Z_STREAM_END) {
-			stream->inside_member = false;
-			inflateReset(zlib);
-		} else if (result == Z_BUF_ERROR) {
-			zlib->next_in = stream->packed;
-			zlib->avail_in = (uInt)read_some(stream, stream->packed, CHUNK);
-			if (!zlib->avail_in && !stream->inside_member)
-				break;
-			if (!zlib->avail_in && !stream->error)
-				stream->error = "its gzip data is cut off";
-		} else if (result != Z_OK) {
-			stream->error = "its gzip data is damaged";
-		}
-	}
-	return room - zlib->avail_out;
+	*bytes = stream->packed;
+	stream->packed_held = 0;
+	return held ?: read_some(stream, stream->packed, CHUNK);
 }
 
 bool stream_fill(struct stream *stream, size_t size)
 {
 	const size_t held = stream_held(stream);
 
+	if (stream->pinned)
+		return false;
 	memmove(stream->buffer, stream->next, held);
 	if (size > stream->capacity) {
 		stream->capacity = size;
@@ -65,8 +51,9 @@ bool stream_fill(struct stream *stream, size_t size)
 	for (size_t got = 1; got && stream_held(stream) < size; stream->end += got) {
 		const size_t room = stream->capacity - stream_held(stream);
 
-		got = stream->gzipped ? inflate_some(stream, room)
-				      : read_some(stream, stream->end, room);
+		got = stream->unpacker
+			      ? unpacker_read(stream->unpacker, stream->end, room, &stream->error)
+			      : read_some(stream, stream->end, room);
 	}
 	return stream_held(stream) >= size;
 }
@@ -84,20 +71,21 @@ void stream_open(struct stream *stream, int fd)
 		.capacity = CHUNK,
 	};
 	stream->next = stream->end = stream->buffer;
-	if (!stream_peek(stream, 2) || memcmp(stream->next, "\x1f\x8b", 2) != 0)
-		return;
-	stream->gzipped = true;
-	stream->zlib.next_in = stream->packed = stream->buffer;
-	stream->zlib.avail_in = (uInt)stream_held(stream);
+}
+
+void stream_unpack(struct stream *stream)
+{
+	stream->packed = stream->buffer;
+	stream->packed_held = stream_held(stream);
 	stream->next = stream->end = stream->buffer = g_malloc(CHUNK);
-	if (inflateInit2(&stream->zlib, GZIP_WINDOW) != Z_OK)
-		die_for_memory();
+	stream->unpacker =
+		unpacker_open(!memcmp(stream->packed, "\x1f\x8b", 2), fetch_packed, stream);
 }
 
 void stream_close(struct stream *stream)
 {
-	if (stream->gzipped)
-		inflateEnd(&stream->zlib);
+	if (stream->unpacker)
+		unpacker_close(stream->unpacker);
 	g_free(stream->packed);
 	g_free(stream->buffer);
 	close(stream->fd);

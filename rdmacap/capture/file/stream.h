@@ -1,13 +1,13 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* A file's bytes, gzipped or not. Not gzread(), which holds back what a slow pipe has delivered. */
+/* A file's bytes, compressed or not. */
 #ifndef FILE_STREAM_H
 #define FILE_STREAM_H
 
 #include <stdbool.h>
 #include <stdint.h>
-#include <zlib.h>
 
 #include "base/util.h"
+#include "capture/file/compression.h"
 
 #define STREAM_MAX_RECORD (16 * MIB)
 
@@ -23,14 +23,17 @@ struct stream {
 	uint8_t *next;
 	uint8_t *end;
 
-	bool gzipped;
-	bool inside_member;
-	z_stream zlib;
+	bool pinned; /* what has been peeked at is in use, so nothing more can be read */
+
+	struct unpacker *unpacker; /* or NULL */
 	uint8_t *packed;
+	size_t packed_held;
 };
 
 /* Takes over the descriptor. */
 void stream_open(struct stream *stream, int fd);
+/* From here on, what is held and what follows is decompressed. Four bytes must be held. */
+void stream_unpack(struct stream *stream);
 void stream_close(struct stream *stream);
 
 bool stream_fill(struct stream *stream, size_t size);
@@ -40,7 +43,7 @@ static inline size_t stream_held(const struct stream *stream)
 	return (size_t)(stream->end - stream->next);
 }
 
-/* The next bytes, valid until the next peek. NULL at the end of the file, or with `error` set. */
+/* The next bytes, valid until the next peek. NULL at the end, after an error, or if pinned. */
 static inline const uint8_t *stream_peek(struct stream *stream, size_t size)
 {
 	return likely(stream_held(stream) >= size) || stream_fill(stream, size) ? stream->next

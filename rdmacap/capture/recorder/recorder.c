@@ -3,17 +3,17 @@
 #include <errno.h>
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <unistd.h>
 
-#include "capture/engine.h"
 #include "capture/input.h"
 #include "capture/recorder/writer.h"
 #include "common/say.h"
 
 #define SEGMENT_BYTES (4 * MIB)
 
-/* With input_next()'s own pace, this keeps a file within a second of the wire. */
+/* With input_read()'s own pace, this keeps a file within a second of the wire. */
 #define FLUSH_NS (250 * NS_PER_MS)
-#define PACKETS_A_CLOCK_READ 1024
+#define BATCHES_A_CLOCK_READ 16
 
 /* When the ring is empty, no packet older than this is still to come. */
 #define IN_FLIGHT_NS (60 * NS_PER_MS)
@@ -21,11 +21,18 @@
 /* What the trigger can read of a packet, whatever is written of it. */
 #define TRIGGER_SNAPLEN 256U
 
+#define TICK_US 100000U
+#define TICKS_A_SECOND 10
+
+/* After a second signal: how long one write may take, and how long breaking it off may. */
+#define BLOCKED_NS (400 * NS_PER_MS)
+#define UNINTERRUPTIBLE_TICKS 20
+
 struct recorder {
 	const struct recording *recording;
 	struct input *input;
 	struct spool spool;
-	struct losses losses;
+	struct losses *losses;
 	struct writer writer;
 	GAsyncQueue *finished; /* gets one item, at the end */
 
@@ -34,7 +41,9 @@ struct recorder {
 	struct segment segment; /* being filled */
 	uint8_t *at;		/* where it ends */
 	uint64_t limit;		/* up to this position, a packet needs no second thought */
-	uint64_t last_time;
+	uint64_t covered;	/* until this time, on the packets' clock */
+	uint64_t end_time;	/* likewise */
+	uint64_t file_bytes;	/* for the head and the packets, or 0 */
 	uint64_t file_origin;
 	uint64_t flush_at; /* these are on the monotonic clock */
 	uint64_t rotate_at;
@@ -42,13 +51,16 @@ struct recorder {
 	uint64_t end_count;
 	struct selector trigger; /* its filter is NULL once it has matched */
 
-	_Atomic uint64_t packets;
-	_Atomic uint64_t bytes;
+	uint64_t packets;
+	uint64_t bytes;
+	uint64_t refused;		/* packets that came after the writer had failed */
+	_Atomic uint64_t shown_packets; /* copies for the monitor */
+	_Atomic uint64_t shown_bytes;
 };
 
 static void begin_segment(struct recorder *recorder, uint64_t position)
 {
-	recorder->segment = (struct segment){ position, position, .after = recorder->last_time };
+	recorder->segment = (struct segment){ position, position, .since = recorder->covered };
 	recorder->at = spool_at(&recorder->spool, position);
 	recorder->limit = 0;
 }
@@ -61,11 +73,12 @@ static void begin_file(struct recorder *recorder, uint64_t after)
 	spool_await_room(&recorder->spool, recorder->segment.end);
 }
 
-static void hand_over(struct recorder *recorder, bool closes)
+static void hand_over(struct recorder *recorder, enum segment_end ends)
 {
 	const uint64_t end = recorder->segment.end;
 
-	recorder->segment.closes = closes;
+	recorder->segment.ends = ends;
+	recorder->segment.until = recorder->covered;
 	spool_add(&recorder->spool, &recorder->segment);
 	if (recorder->trigger.filter)
 		spool_forget_before(&recorder->spool,
@@ -76,7 +89,7 @@ static void hand_over(struct recorder *recorder, bool closes)
 
 static void rotate(struct recorder *recorder)
 {
-	hand_over(recorder, true);
+	hand_over(recorder, ENDS_FILE);
 	begin_file(recorder, recorder->segment.end);
 }
 
@@ -87,8 +100,7 @@ static void rotate(struct recorder *recorder)
 static bool make_room(struct recorder *recorder, size_t size)
 {
 	const struct recording *recording = recorder->recording;
-	const uint64_t file_bytes =
-		recording->hold_bytes ? recording->hold_bytes : recording->file_bytes;
+	const uint64_t file_bytes = recorder->file_bytes;
 	const uint64_t used = recorder->segment.end - recorder->file_origin;
 	uint64_t room;
 
@@ -100,7 +112,7 @@ static bool make_room(struct recorder *recorder, size_t size)
 	} else if (recorder->segment.end + size >
 			   recorder->segment.start + recorder->segment_bytes &&
 		   recorder->segment.packets) {
-		hand_over(recorder, false);
+		hand_over(recorder, ENDS_NOTHING);
 	}
 	room = spool_await_room(&recorder->spool, recorder->segment.end + size);
 	recorder->limit = MIN(room, recorder->segment.start + recorder->segment_bytes);
@@ -109,16 +121,18 @@ static bool make_room(struct recorder *recorder, size_t size)
 	return room;
 }
 
-static void fire(struct recorder *recorder)
+static void fire(struct recorder *recorder, uint64_t time)
 {
 	const struct recording *recording = recorder->recording;
 
 	selector_free(&recorder->trigger);
 	recorder->end_count = MIN(recorder->end_count, recorder->packets + recording->after_count);
 	recorder->end_at = now_ns(CLOCK_MONOTONIC) + recording->after_duration;
+	recorder->end_time = time + recording->after_duration;
 	spool_let_go(&recorder->spool, false);
 }
 
+/* Returns false if the recording is over. */
 static bool store(struct recorder *recorder, const struct record *whole)
 {
 	const enum file_format format = recorder->recording->format;
@@ -126,6 +140,8 @@ static bool store(struct recorder *recorder, const struct record *whole)
 	struct record record = *whole;
 	size_t size;
 
+	if (unlikely(record.time > recorder->end_time))
+		return false;
 	record.bytes.captured = MIN(record.bytes.captured, recorder->snaplen);
 	size = packet_size(format, record.bytes.captured);
 	if (unlikely(recorder->segment.end + size > recorder->limit) && !make_room(recorder, size))
@@ -135,12 +151,12 @@ static bool store(struct recorder *recorder, const struct record *whole)
 		recorder->at = mempcpy(recorder->spool.memory, end, (size_t)(recorder->at - end));
 	recorder->segment.end += size;
 	recorder->segment.packets++;
-	recorder->last_time = record.time;
-	add_relaxed(&recorder->packets, 1);
-	add_relaxed(&recorder->bytes,
-		    record.bytes.length - (record.link == DLT_ERF ? sizeof(struct erf_header) : 0));
-	if (unlikely(recorder->trigger.filter) && selector_takes(&recorder->trigger, whole->bytes))
-		fire(recorder);
+	recorder->covered = MAX(recorder->covered, record.time);
+	recorder->packets++;
+	recorder->bytes +=
+		record.bytes.length - (record.link == DLT_ERF ? sizeof(struct erf_header) : 0);
+	if (unlikely(recorder->trigger.filter) && selector_takes(&recorder->trigger, whole))
+		fire(recorder, record.time);
 	return recorder->packets < recorder->end_count;
 }
 
@@ -157,42 +173,83 @@ static bool mind_the_time(struct recorder *recorder, bool idle)
 			howmany(now + 1 - recorder->rotate_at, recording->file_duration) *
 			recording->file_duration;
 		if (idle)
-			recorder->last_time =
-				MAX(recorder->last_time, now_ns(CLOCK_REALTIME) - IN_FLIGHT_NS);
+			recorder->covered =
+				MAX(recorder->covered, now_ns(CLOCK_REALTIME) - IN_FLIGHT_NS);
 		rotate(recorder);
-		hand_over(recorder, false);
+		hand_over(recorder, ENDS_NOTHING);
 	} else if (!held && recorder->segment.packets &&
 		   (now >= recorder->flush_at || (piped && spool_is_empty(&recorder->spool)))) {
-		hand_over(recorder, false);
+		hand_over(recorder, ENDS_NOTHING);
 	}
-	/* The packets that wait came before the end. */
-	return !(idle && now >= recorder->end_at) &&
-	       !(idle && spool_is_abandoned(&recorder->spool));
+	if (now >= recorder->end_at)
+		input_stop(recorder->input);
+	return !spool_is_abandoned(&recorder->spool);
+}
+
+/* What the ring still holds when the writer has failed is lost too. */
+static void refuse_the_rest(struct recorder *recorder, struct batch *batch, uint64_t stored)
+{
+	recorder->refused = batch->count - stored;
+	input_stop(recorder->input);
+	while (input_read(recorder->input, batch) > READ_END)
+		recorder->refused += batch->count;
+}
+
+static bool store_batch(struct recorder *recorder, const struct batch *batch)
+{
+	bool goes_on = true;
+
+	for (uint32_t i = 0; i < batch->count && goes_on; i++)
+		goes_on = store(recorder, &batch->records[i]);
+	atomic_store_explicit(&recorder->shown_packets, recorder->packets, memory_order_relaxed);
+	atomic_store_explicit(&recorder->shown_bytes, recorder->bytes, memory_order_relaxed);
+	return goes_on;
 }
 
 static enum read_result capture(struct recorder *recorder)
 {
 	enum read_result result;
-	struct record record;
+	struct batch batch;
 
-	for (uint32_t reads = 1; (result = input_next(recorder->input, &record)) > READ_END;
+	for (uint32_t reads = 1; (result = input_read(recorder->input, &batch)) > READ_END;
 	     reads++) {
-		if (result == READ_PACKET && !store(recorder, &record))
-			break;
-		if ((result == READ_IDLE || reads % PACKETS_A_CLOCK_READ == 0) &&
-		    !mind_the_time(recorder, result == READ_IDLE))
-			break;
+		const uint64_t before = recorder->packets;
+		const bool due = result == READ_IDLE || reads % BATCHES_A_CLOCK_READ == 0;
+
+		if (store_batch(recorder, &batch) &&
+		    (!due || mind_the_time(recorder, result == READ_IDLE)))
+			continue;
+		if (spool_is_abandoned(&recorder->spool))
+			refuse_the_rest(recorder, &batch, recorder->packets - before);
+		return result;
 	}
+	if (result == READ_END)
+		recorder->covered = MAX(recorder->covered, input_live(recorder->input)->until);
 	return result;
 }
 
 static struct progress progress_of(struct recorder *recorder)
 {
-	const struct provenance counts = losses_since(&recorder->losses, 0).counts;
+	return (struct progress){ .packets = recorder->shown_packets,
+				  .bytes = recorder->shown_bytes,
+				  .dropped = drops_text(losses_total(recorder->losses)) };
+}
 
-	return (struct progress){ .packets = recorder->packets,
-				  .bytes = recorder->bytes,
-				  .dropped = drops_text(counts.dropped.value, counts.certainty) };
+/* A writer that is only catching up is left to finish, since signals often come in pairs. */
+static void heed_second_signal(struct recorder *recorder, uint32_t *attempts)
+{
+	struct writer *writer = &recorder->writer;
+	const uint64_t since = writer->busy_since;
+
+	if (live_interruptions < 2 || !since || now_ns(CLOCK_MONOTONIC) - since < BLOCKED_NS)
+		return;
+	writer_give_up(writer);
+	if (++*attempts < UNINTERRUPTIBLE_TICKS)
+		return;
+	complain("the output's file system does not answer; %ju packets were written, and the rest "
+		 "of %ju are lost",
+		 (uintmax_t)writer->packets, (uintmax_t)recorder->shown_packets);
+	_exit(EXIT_FAILURE);
 }
 
 static void *monitor(void *argument)
@@ -200,11 +257,15 @@ static void *monitor(void *argument)
 	struct recorder *recorder = argument;
 	const struct recording *recording = recorder->recording;
 	struct progress progress = { 0 };
+	uint32_t attempts = 0;
 
 	for (bool last = false; !last;) {
 		const uint64_t before = progress.bytes, then = now_ns(CLOCK_MONOTONIC);
 
-		last = g_async_queue_timeout_pop(recorder->finished, G_USEC_PER_SEC);
+		for (int tick = 0; tick < TICKS_A_SECOND && !last; tick++) {
+			last = g_async_queue_timeout_pop(recorder->finished, TICK_US);
+			heed_second_signal(recorder, &attempts);
+		}
 		progress = progress_of(recorder);
 		progress.bits_a_second = 8e9 * (double)(progress.bytes - before) /
 					 (double)(now_ns(CLOCK_MONOTONIC) - then);
@@ -242,12 +303,22 @@ static void create_spool(void *user)
 	spool_create(&recorder->spool, recorder->recording->memory + held + held / 16, held);
 }
 
+static uint64_t room_in_file(const struct recording *recording, uint32_t ports)
+{
+	const uint64_t tail = recording->format == FORMAT_PCAPNG ? (uint64_t)ports * TAIL_ROOM : 0;
+
+	if (!recording->file_bytes)
+		return recording->hold_bytes;
+	return MAX(recording->file_bytes, tail + 1) - tail;
+}
+
 /* The file is created last, so that a failed start leaves one that exists untouched. */
 static void prepare(struct recorder *recorder)
 {
 	const struct recording *recording = recorder->recording;
 	const uint64_t held = held_bytes(recording);
 	struct live_request request = recording->live;
+	const struct points *points;
 	const struct live *live;
 
 	recorder->snaplen = request.snaplen ? request.snaplen : MAX_SNAPLEN;
@@ -256,38 +327,43 @@ static void prepare(struct recorder *recorder)
 				      held / (SPOOL_SEGMENTS / 2));
 	request.placed = create_spool;
 	request.user = recorder;
-	recorder->last_time = now_ns(CLOCK_REALTIME);
+
 	recorder->input = input_from_port(&request, recording->duration);
 	live = input_live(recorder->input);
 	if (recording->trigger &&
 	    !selector_compile(&recorder->trigger, recording->trigger, live->link,
 			      live->snaplen < MAX_SNAPLEN ? live->snaplen : UINT32_MAX, true))
 		die("--until \"%s\": %s", recording->trigger, recorder->trigger.error);
-	losses_start(&recorder->losses, live, recorder->last_time);
+	points = input_points(recorder->input);
+	recorder->covered = live->since;
+	recorder->losses = losses_create(live, points->all->len);
 	recorder->writer.spool = &recorder->spool;
-	recorder->writer.losses = &recorder->losses;
-	recorder->writer.files.recording = recording;
-	writer_prepare(&recorder->writer,
-		       &(struct file_head){ recording->format, live->link, recorder->snaplen,
-					    live->name, request.filter });
+	recorder->writer.losses = recorder->losses;
+	recorder->writer.head = (struct file_head){ recording->format, live->link,
+						    recorder->snaplen, request.filter, points };
+	writer_prepare(&recorder->writer, recording);
+	recorder->file_bytes = room_in_file(recording, points->all->len);
 	recorder->end_count = recording->count ? recording->count : UINT64_MAX;
-	recorder->end_at = UINT64_MAX;
+	recorder->end_at = recorder->end_time = UINT64_MAX;
 	recorder->rotate_at = now_ns(CLOCK_MONOTONIC) + recording->file_duration;
 	begin_file(recorder, SPOOL_MAX_RECORD);
-	hand_over(recorder, false);
+	hand_over(recorder, ENDS_NOTHING);
 	recorder->finished = g_async_queue_new();
 }
 
 static int conclude(struct recorder *recorder, enum read_result result)
 {
-	struct provenance counts = losses_since(&recorder->losses, 0).counts;
+	struct drops counts = losses_total(recorder->losses);
 	const struct writer *writer = &recorder->writer;
 	/* What a flight recorder let go of was not lost. */
 	const uint64_t unwritten = recorder->packets - recorder->spool.forgotten - writer->packets;
 
 	if (result == READ_FAILED)
 		input_explain(recorder->input);
-	if (writer->error)
+	if (writer->error == ECANCELED)
+		complain("%s is blocked, so the %ju packets that waited for it are lost",
+			 writer->files.name, (uintmax_t)(unwritten + recorder->refused));
+	else if (writer->error)
 		complain("cannot write %s: %s; it holds the packets before that",
 			 writer->files.name, strerror(writer->error));
 	if (recorder->trigger.filter)
@@ -301,11 +377,11 @@ static int conclude(struct recorder *recorder, enum read_result result)
 
 		recorder->recording->conclude(&progress);
 	}
-	counts.dropped.value += unwritten;
+	counts.ring.value += unwritten + recorder->refused;
 	live_say_counts(writer->packets, &counts);
 	if (result == READ_FAILED || writer->error)
 		return EXIT_FAILURE;
-	return counts.dropped.value || counts.port_dropped.value ? EXIT_LOSS : EXIT_SUCCESS;
+	return counts.ring.value || counts.port.value ? EXIT_LOSS : EXIT_SUCCESS;
 }
 
 int record(const struct recording *recording)
@@ -322,11 +398,11 @@ int record(const struct recording *recording)
 		recording->announce(recording, input_live(recorder.input));
 	watcher = start_thread(monitor, &recorder);
 	result = capture(&recorder);
-	/* A link's change is heard of only in a wait, which a flood leaves no time for. */
-	engine()->wait(input_live(recorder.input)->sniffer, 0);
+
+	live_hear_link(input_live(recorder.input));
 	/* What the ring drops while the disk catches up is no part of the recording. */
-	losses_freeze(&recorder.losses);
-	hand_over(&recorder, true);
+	losses_freeze(recorder.losses);
+	hand_over(&recorder, ENDS_RECORDING);
 	spool_let_go(&recorder.spool, true);
 	pthread_join(writer, NULL);
 	g_async_queue_push(recorder.finished, &recorder);
@@ -336,6 +412,7 @@ int record(const struct recording *recording)
 	if (!input_close(recorder.input))
 		status = EXIT_FAILURE;
 	files_free(&recorder.writer.files);
+	losses_free(recorder.losses);
 	spool_free(&recorder.spool);
 	selector_free(&recorder.trigger);
 	return status;

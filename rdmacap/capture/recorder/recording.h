@@ -46,6 +46,11 @@ struct recording {
 	void (*conclude)(const struct progress *progress);
 };
 
+static inline bool recording_rotates(const struct recording *recording)
+{
+	return recording->file_bytes || recording->file_duration;
+}
+
 /* Returns the exit status. */
 int record(const struct recording *recording);
 

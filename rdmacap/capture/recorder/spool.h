@@ -15,17 +15,24 @@
 #define SPOOL_SEGMENTS 1024U
 #define SPOOL_MAX_RECORD (512 * KIB)
 
+enum segment_end {
+	ENDS_NOTHING,
+	ENDS_FILE,
+	ENDS_RECORDING,
+};
+
 struct segment {
 	uint64_t start;
 	uint64_t end;
 	uint64_t packets;
-	uint64_t after; /* the time of the packet before its first */
-	bool closes;	/* its file */
+	uint64_t since; /* the time that it covers */
+	uint64_t until;
+	enum segment_end ends;
 };
 
 struct spool {
-	uint8_t *
-		memory; /* a record that crosses the end lies whole there, and again at the start */
+	/* A record that crosses the end lies whole there, and again at the start. */
+	uint8_t *memory;
 	uint64_t size;
 
 	pthread_mutex_t lock;

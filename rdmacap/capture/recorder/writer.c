@@ -4,85 +4,133 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
+#include <signal.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "capture/file/compression.h"
 #include "common/say.h"
 
-static int open_next(struct writer *writer)
+/* Only the writer takes it, and its default is harmless. */
+#define BREAK_OFF SIGURG
+
+static void do_nothing(int number)
 {
+	(void)number;
+}
+
+static void mask_break_off(int how)
+{
+	sigset_t set;
+
+	sigemptyset(&set);
+	sigaddset(&set, BREAK_OFF);
+	pthread_sigmask(how, &set, NULL);
+}
+
+void writer_prepare(struct writer *writer, const struct recording *recording)
+{
+	g_autoptr(GByteArray) head = encode_head(&writer->head, 1);
 	struct stat status;
 
-	writer->fd = files_next(&writer->files);
-	if (writer->fd < 0 || fstat(writer->fd, &status))
-		return errno;
-	writer->seekable =
-		S_ISREG(status.st_mode) && strcmp(writer->files.recording->path, "-") != 0;
-	return 0;
+	writer->head_size = head->len;
+	writer->compression = recording->literal_path ? NULL : compression_suffix(recording->path);
+	writer->fd = files_first(&writer->files, recording);
+	writer->seekable = !fstat(writer->fd, &status) && S_ISREG(status.st_mode) &&
+			   strcmp(recording->path, "-") != 0;
+	sigaction(BREAK_OFF, &(struct sigaction){ .sa_handler = do_nothing }, NULL);
+	mask_break_off(SIG_BLOCK);
 }
 
-void writer_prepare(struct writer *writer, const struct file_head *head)
+void writer_give_up(struct writer *writer)
 {
-	const int error = open_next(writer);
-
-	if (error)
-		die("cannot create %s: %s", writer->files.name, strerror(error));
-	writer->head_size = encode_head(writer->head, head);
+	writer->given_up = true;
+	kill(getpid(), BREAK_OFF);
 }
 
-/* Advances `written`. */
-static int write_bytes(struct writer *writer, const uint8_t *bytes, size_t size, bool direct)
+/* Advances `offset`, which is in the file. */
+static int write_bytes(struct writer *writer, const uint8_t *bytes, size_t size, bool direct,
+		       uint64_t *offset)
 {
 	while (size) {
 		ssize_t done;
 
+		if (writer->given_up)
+			return ECANCELED;
 		direct &= writer->direct;
 		if (writer->seekable && fcntl(writer->fd, F_SETFL, direct ? O_DIRECT : 0))
 			writer->direct = false;
-		done = writer->seekable ? pwrite(writer->fd, bytes, size,
-						 (off_t)(writer->written - writer->origin))
+		done = writer->seekable ? pwrite(writer->fd, bytes, size, (off_t)*offset)
 					: write(writer->fd, bytes, size);
 		if (done < 0 && errno == EINVAL && direct)
 			writer->direct = false;
 		else if (done < 0 && errno == EAGAIN)
 			poll(&(struct pollfd){ writer->fd, POLLOUT, 0 }, 1, -1);
-		else if (done < 0)
+		else if (done < 0 && errno != EINTR)
 			return errno;
 		done = MAX(done, 0);
 		bytes += done;
 		size -= (size_t)done;
-		writer->written += (size_t)done;
+		*offset += (size_t)done;
 	}
+	return 0;
+}
+
+/* Advances `written`. A frame counts only if all of it got there. */
+static int write_pieces(struct writer *writer, const struct iovec *pieces, size_t count,
+			bool direct)
+{
+	g_autoptr(GByteArray) frame = NULL;
+	uint64_t offset = writer->written - writer->origin;
+	int error = 0;
+
+	if (!writer->compression) {
+		for (size_t i = 0; i < count && !error; i++)
+			error = write_bytes(writer, pieces[i].iov_base, pieces[i].iov_len, direct,
+					    &offset);
+		writer->written = writer->origin + offset;
+		return error;
+	}
+	frame = compress_frame(writer->compression, pieces, count);
+	offset = writer->packed;
+	error = write_bytes(writer, frame->data, frame->len, false, &offset);
+	if (error)
+		return error;
+	writer->packed = offset;
+	for (size_t i = 0; i < count; i++)
+		writer->written += pieces[i].iov_len;
 	return 0;
 }
 
 static int write_until(struct writer *writer, uint64_t end, bool direct)
 {
 	const struct spool *spool = writer->spool;
-	int error = 0;
+	const uint64_t size = end - writer->written;
+	const uint64_t before_wrap = MIN(size, spool->size - writer->written % spool->size);
+	const struct iovec pieces[] = { { spool_at(spool, writer->written), before_wrap },
+					{ spool->memory, size - before_wrap } };
 
-	while (!error && writer->written < end)
-		error = write_bytes(
-			writer, spool_at(spool, writer->written),
-			MIN(end - writer->written, spool->size - writer->written % spool->size),
-			direct);
-	return error;
+	return size ? write_pieces(writer, pieces, ARRAY_SIZE(pieces), direct) : 0;
 }
 
 /* The head goes into the room that the capture thread left before the file's first packet. */
 static int start_file(struct writer *writer, const struct segment *first)
 {
-	const int error = writer->fd < 0 ? open_next(writer) : 0;
+	g_autoptr(GByteArray) head = encode_head(&writer->head, ++writer->parts);
 
 	writer->origin = writer->written = first->start - writer->head_size;
 	for (size_t i = 0; i < writer->head_size; i++)
-		*spool_at(writer->spool, writer->origin + i) = writer->head[i];
+		*spool_at(writer->spool, writer->origin + i) = head->data[i];
 	writer->whole = first->start;
-	writer->after = first->after;
+	writer->since = first->since;
+	writer->packed = 0;
 	writer->file_packets = 0;
-	writer->direct = writer->seekable && writer->origin % SPOOL_BLOCK == 0;
+	writer->direct =
+		writer->seekable && !writer->compression && writer->origin % SPOOL_BLOCK == 0;
 	writer->started = true;
-	return error;
+	if (writer->fd < 0)
+		writer->fd = files_next(&writer->files);
+	return writer->fd < 0 ? errno : 0;
 }
 
 static void count_as_written(struct writer *writer, uint64_t end, uint64_t packets)
@@ -93,15 +141,30 @@ static void count_as_written(struct writer *writer, uint64_t end, uint64_t packe
 	writer->packets += packets;
 }
 
-static int end_file(struct writer *writer)
+static GByteArray *make_tail(struct writer *writer, const struct segment *last)
 {
-	struct file_tail tail = losses_since(writer->losses, writer->after);
-	uint8_t bytes[512];
-	int error;
+	const uint32_t ports = writer->head.points->all->len;
+	g_autofree struct ending *endings = g_new(struct ending, ports);
 
-	tail.packets = writer->file_packets;
-	error = write_bytes(writer, bytes,
-			    encode_tail(bytes, writer->files.recording->format, &tail), false);
+	for (uint32_t i = 0; i < ports; i++) {
+		endings[i] =
+			(struct ending){ { writer->file_packets, true },
+					 writer->since,
+					 last->until,
+					 .lacks = writer->spool->forgotten ? LACK_DISCARDED : 0,
+					 .last = last->ends == ENDS_RECORDING };
+		losses_assign(writer->losses, i, &endings[i]);
+	}
+	return encode_tail(&writer->head, endings);
+}
+
+static int end_file(struct writer *writer, const struct segment *last)
+{
+	g_autoptr(GByteArray) tail = make_tail(writer, last);
+	int error =
+		tail->len ? write_pieces(writer, &(struct iovec){ tail->data, tail->len }, 1, false)
+			  : 0;
+
 	if (error)
 		return error;
 	/* A network file system may report a full disk only now. */
@@ -122,7 +185,7 @@ static int write_segment(struct writer *writer, const struct segment *segment)
 		writer->written -= writer->written % SPOOL_BLOCK;
 		error = write_until(writer, blocks_end, true);
 	}
-	if (!error && (!writer->direct || segment->closes || spool_is_empty(writer->spool)))
+	if (!error && (!writer->direct || segment->ends || spool_is_empty(writer->spool)))
 		error = write_until(writer, segment->end, false);
 	if (error)
 		return error;
@@ -132,7 +195,7 @@ static int write_segment(struct writer *writer, const struct segment *segment)
 		count_as_written(writer, segment->start, writer->unwritten - segment->packets);
 	spool_release(writer->spool,
 		      MIN(writer->whole, writer->written) / SPOOL_BLOCK * SPOOL_BLOCK);
-	return segment->closes ? end_file(writer) : 0;
+	return segment->ends ? end_file(writer, segment) : 0;
 }
 
 /* After a failed write, keeps each packet that got there whole. */
@@ -148,8 +211,10 @@ static void cut_back(struct writer *writer)
 			break;
 		count_as_written(writer, end, 1);
 	}
-	if (writer->fd >= 0 && writer->seekable && writer->written > writer->whole &&
-	    ftruncate(writer->fd, (off_t)(writer->whole - writer->origin)))
+	if (writer->fd >= 0 && writer->seekable &&
+	    (writer->compression || writer->written > writer->whole) &&
+	    ftruncate(writer->fd, (off_t)(writer->compression ? writer->packed
+							      : writer->whole - writer->origin)))
 		complain("%s may end in the middle of a packet: %s", writer->files.name,
 			 strerror(errno));
 }
@@ -159,8 +224,12 @@ void *writer_run(void *argument)
 	struct writer *writer = argument;
 	struct segment segment;
 
-	while (!writer->error && spool_take(writer->spool, &segment))
+	mask_break_off(SIG_UNBLOCK);
+	while (!writer->error && spool_take(writer->spool, &segment)) {
+		writer->busy_since = now_ns(CLOCK_MONOTONIC);
 		writer->error = write_segment(writer, &segment);
+		writer->busy_since = 0;
+	}
 	if (!writer->error)
 		return NULL;
 	cut_back(writer);

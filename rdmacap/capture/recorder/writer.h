@@ -15,26 +15,35 @@ struct writer {
 	struct spool *spool;
 	struct losses *losses;
 	struct files files;
-	uint8_t head[ENCODE_ROOM]; /* of every file */
+	struct file_head head;
 	size_t head_size;
+	const char *compression; /* as compression_suffix() */
+	uint64_t parts;
 
 	int fd;
 	bool started;	 /* the file has been given its head */
 	bool seekable;	 /* it is a regular file of our own */
 	bool direct;	 /* its file system may take direct I/O */
 	uint64_t origin; /* the position of its first byte */
-	uint64_t after;	 /* the time of the packet before its first */
+	uint64_t since;	 /* the time from which it covers */
+	uint64_t packed; /* bytes in it, if it is compressed */
 	uint64_t written;
 	uint64_t whole; /* the file has every packet before this position */
 	uint64_t file_packets;
 	uint64_t unwritten; /* packets from `whole` to the last segment's end */
 
-	uint64_t packets; /* in all files */
+	_Atomic uint64_t packets; /* in all files */
 	int error;
+
+	_Atomic uint64_t busy_since; /* with one segment, on the monotonic clock; or 0 */
+	atomic_bool given_up;
 };
 
 /* Creates the first file, or ends the program. */
-void writer_prepare(struct writer *writer, const struct file_head *head);
+void writer_prepare(struct writer *writer, const struct recording *recording);
 void *writer_run(void *argument);
+
+/* From another thread: breaks off a write that is blocked, which ends the writer with ECANCELED. */
+void writer_give_up(struct writer *writer);
 
 #endif

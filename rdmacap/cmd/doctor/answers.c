@@ -108,8 +108,7 @@ static void answer_drops(const char *topic, const struct score *score)
 		return;
 	ANSWER(topic, "counter %s; %ju seen, %s dropped, and the port counted %ju",
 	       score->setup.drop_counter, (uintmax_t)score->frames,
-	       drops_text(score->stats.dropped, score->stats.certainty).text,
-	       (uintmax_t)score->counted);
+	       drops_text(drops_of(&score->stats)).text, (uintmax_t)score->counted);
 	for (size_t i = WITNESS_FIRST_OF_DROPS; i < WITNESSES; i++)
 		if (score->witnesses[i].exists)
 			ANSWER("", "the port's %s rose by %ju", witness_names[i],
@@ -144,7 +143,7 @@ static void answer_cost(const struct results *results)
 		       (uintmax_t)score_rate(stalled, stalled->counted));
 	ANSWER("Rate", "%ju frames a second read, %s dropped",
 	       (uintmax_t)score_rate(reading, reading->frames),
-	       drops_text(reading->stats.dropped, reading->stats.certainty).text);
+	       drops_text(drops_of(&reading->stats)).text);
 }
 
 static void answer_life(const struct subject *subject, const struct results *results)

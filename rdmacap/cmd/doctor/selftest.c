@@ -134,9 +134,8 @@ static bool passes(const struct trial *trial, const struct subject *subject, str
 		result = grade(score, trial, subject);
 		printf(ROW, trial->label, score->setup.ring, score->setup.drop_counter,
 		       score->setup.clock, (uintmax_t)score->captured, (uintmax_t)score->counted,
-		       drops_text(score->stats.dropped, score->stats.certainty).text,
-		       (uintmax_t)score->wrong_lengths, (uintmax_t)wrong_icrcs(score),
-		       (uintmax_t)score->wrong_times, result.text);
+		       drops_text(drops_of(&score->stats)).text, (uintmax_t)score->wrong_lengths,
+		       (uintmax_t)wrong_icrcs(score), (uintmax_t)score->wrong_times, result.text);
 	}
 	fflush(stdout);
 	return result.passed;

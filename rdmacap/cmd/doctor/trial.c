@@ -46,7 +46,7 @@ static void grade_bytes(struct score *score, struct way_score *way,
 		way->icrcs++;
 		way->wrong_icrcs += icrc_found(packet) != icrc_expected(packet);
 	}
-	score->wrong_lengths += wire_is_rdma(packet) && packet->malformed;
+	score->wrong_lengths += wire_is_rdma(packet) && (packet->malformed || packet->shortened);
 	score->longest = MAX(score->longest, packet->frame.length);
 	score->pauses += packet->kind == WIRE_PAUSE;
 	score->with_fcs += packet->network_end >= ETH_ZLEN &&

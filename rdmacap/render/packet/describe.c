@@ -27,12 +27,13 @@ static void describe_icrc(struct line *line, const struct wire_packet *packet)
 
 static void describe_details(struct line *line, const struct wire_packet *packet)
 {
-	static const char *const mirrors[] = { "", "ERSPAN I", "ERSPAN II session",
-					       "ERSPAN III session", "VXLAN vni" };
+	for (uint32_t i = packet->depth; i--;) {
+		const struct tunnel_name *name = &tunnel_names[packet->wrappings[i].tunnel];
 
-	if (packet->mirror)
-		put_format(line, packet->mirror == MIRROR_ERSPAN_1 ? ", in %s" : ", in %s %u",
-			   mirrors[packet->mirror], packet->mirror_id);
+		put_format(line, ", in %s", name->name);
+		if (name->id)
+			put_field(line, name->id, packet->wrappings[i].id, true);
+	}
 	for (uint32_t i = 0; i < packet->tag_count; i++)
 		put_format(line, ", vlan %u priority %u", packet->tags[i] & VLAN_ID_MASK,
 			   packet->tags[i] >> VLAN_PRIORITY_SHIFT);

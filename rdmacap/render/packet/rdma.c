@@ -6,8 +6,7 @@
 static void put_opcode(struct line *line, const struct wire_packet *packet)
 {
 	const struct opcode *opcode = &opcodes[packet->bth->opcode];
-	const uint32_t syndrome =
-		wire_has(packet, FIELD_SYNDROME) ? (uint32_t)packet->values[FIELD_SYNDROME] : 0;
+	const uint32_t syndrome = wire_syndrome(packet);
 
 	if (!opcode->name) {
 		put_format(line, "opcode 0x%02x", packet->bth->opcode);

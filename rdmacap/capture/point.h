@@ -1,0 +1,99 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * A point is one place where packets were seen. It is made of parts: one for each interface of each
+ * file, or for each port of a live capture. doc/recordings.md has what a file states.
+ */
+#ifndef CAPTURE_POINT_H
+#define CAPTURE_POINT_H
+
+#include <glib.h>
+
+#include "capture/drops.h"
+
+#define RECORDING_VERSION 2
+
+/* Why a point may lack packets, besides the drops that it counted. The low bits are enum
+ * sniffer_omission. */
+enum lack {
+	LACK_FILTERED = 1 << 8,
+	LACK_UNKNOWN_OMISSION = 1 << 9, /* stated in words that this version does not know */
+	LACK_STATEMENT = 1 << 10,	/* another tool wrote it */
+	LACK_ENDING = 1 << 11,		/* a part does not end with its own count of packets */
+	LACK_PART = 1 << 12,
+	LACK_TIME = 1 << 13,	  /* between two recordings */
+	LACK_DISCARDED = 1 << 14, /* a flight recorder let its older packets go */
+	LACK_DROPS_NEARBY = 1 << 15,
+	LACK_OLD_METHOD =
+		1 << 16,	  /* version 1 names no method, and the port's name does not tell */
+	LACK_OLD_PARTS = 1 << 17, /* nor does it number its parts */
+};
+
+/* What is known before the first packet. Text that is not stated is NULL. */
+struct origin {
+	uint32_t version; /* of our own fields; 0 if there are none */
+	const char *host;
+	const char *port;
+	const char *addresses;
+	const char *method;
+	uint32_t lacks;
+	const char *recording; /* the same in all of its parts, and in no others */
+	uint64_t part;	       /* from 1 */
+};
+
+/* What is known after the last. */
+struct ending {
+	struct known packets; /* in the whole file, on all its interfaces */
+	uint64_t since;
+	uint64_t until;
+	struct drops drops; /* its share, so that the parts add up */
+	uint32_t lacks;
+	bool last; /* of its recording */
+};
+
+struct part {
+	struct origin origin;
+	struct ending ending;
+	bool whole; /* it holds as many packets as it says */
+	uint32_t point;
+};
+
+struct point {
+	GPtrArray *parts;
+	struct origin origin; /* of its first part */
+
+	/* Set by points_settle(), from all its parts. */
+	uint32_t lacks;
+	uint64_t missing_parts; /* at least */
+	uint64_t since;		/* 0 unless stated */
+	uint64_t until;
+	struct drops drops;
+};
+
+struct points {
+	GPtrArray *all;
+	GHashTable *by_name;
+	GStringChunk *text;
+};
+
+void points_start(struct points *points);
+void points_free(struct points *points);
+
+/* Copies the origin. The part joins the point that has its host and port. */
+struct part *points_add(struct points *points, const struct origin *origin);
+
+/* Once the parts have their endings. */
+void points_settle(struct points *points);
+
+static inline const struct point *points_at(const struct points *points, uint32_t index)
+{
+	return points->all->pdata[index];
+}
+
+/* Of all settled points. */
+struct drops points_drops(const struct points *points);
+uint32_t points_lacks(const struct points *points);
+
+/* Their ports' names, with commas between, for g_free(); or NULL if none has one. */
+char *points_ports(const struct points *points);
+
+#endif
