@@ -99,14 +99,11 @@ test_the_drops_of_rotated_parts_add_up() {
 	same "3 $(closing dropped)" "$(cat status) $(rdmacap report --json part_* | jq .capture.dropped)"
 }
 
-test_a_compressed_recording_is_read_by_other_tools_as_it_grows() {
+test_a_compressed_recording_is_read_by_other_tools() {
 	local suffix
 
 	for suffix in zst lz4; do
-		dump patient,burst=60000 -s 128 -w "got.pcapng.$suffix" &
-		eventually holds "got.pcapng.$suffix" 60000
-		kill -INT "$(cat pid)"
-		wait $!
+		dump patient,burst=60000 -s 128 -c 60000 -w "got.pcapng.$suffix"
 		"${suffix/zst/zstd}" -dc "got.pcapng.$suffix" >plain
 		same "$(seq 0 59999)" "$(psns plain)"
 		same 60000 "$(capinfos -cTr "got.pcapng.$suffix" | cut -f2)"

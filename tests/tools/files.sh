@@ -29,7 +29,7 @@ test_tunnels_and_link_types() {
 test_tshark_finds_the_same_packets_in_those_files() {
 	python wrappings.py forms "$captures/access-error.pcap"
 	mergecap -a -w all tunnel-* link-*
-	same "$(tshark -r all -d udp.port==8472,vxlan -T fields -e infiniband.bth.psn)" \
+	same "$(tshark -r all -d udp.port==8472,vxlan -d mpls.label==8,pwethcw -T fields -e infiniband.bth.psn)" \
 		"$(rdmacap print -r all | grep -o 'psn [0-9]*' | cut -d' ' -f2)"
 }
 
@@ -89,7 +89,7 @@ test_a_display_filter_gets_our_spelling() {
 		ip.src != 10.0.0.0/24;see pcap-rdma(7)
 		infiniband.aeth.syndrome >= 96;"rdma nak"
 	EOF
-	! on mlx5_0 -- with-library tcpdump -i rdma:mlx5_0 infiniband.bth.psn == 7 2>err || fail "it compiled"
+	! on mlx5_0 -- tcpdump -i rdma:mlx5_0 infiniband.bth.psn == 7 2>err || fail "it compiled"
 	has err "write: rdma psn 7"
 }
 

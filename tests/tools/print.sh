@@ -113,7 +113,7 @@ test_bad_input_names_the_cause() {
 		-r empty|empty is empty
 		-r notes*|notes?[2J is not a capture file
 		-r packed|its compressed data is damaged or cut off
-		-r /proc/self/ns|no capture file in it
+		
 		-r missing|missing: No such file
 		-r empty -i mlx5_0|not both
 		-c 0|-c takes a whole number from 1

@@ -60,7 +60,7 @@ test_a_port_its_rotated_parts_and_a_filter() {
 	report 0 --json part_* rdma op read
 	same "[[38,8,122880],0]" "$(jq -c "[$counts, .capture.dropped]" text)"
 	report 3 --forbid 10.0.0.1,10.0.0.3 part_0000{1,3}
-	has out "numbers skip 1 part"
+	has out "numbers skip 2 parts of the recording, or more"
 	report 0 part_*
 	! grep skip out || fail "no part is missing"
 	report 0 --json "$captures/rc-mixed.pcap" rdma qp 0x12 or 0x22

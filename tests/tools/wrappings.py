@@ -52,7 +52,7 @@ OF_FRAMES = {
     "vxlan-8472": lambda f: over_udp(8472, VXLAN + f),
     "geneve": lambda f: over_udp(6081, struct.pack(">BBHIHBBI", 2, 0, 0x6558, 7 << 8, 0xFFFF, 1, 1, 0) + f),
     "srv6-ethernet": lambda f: segments(143, f),
-    "pseudowire": lambda f: p.ethernet(0x8847, LABELS + bytes(4) + f),
+    "pseudowire": lambda f: p.ethernet(0x8847, struct.pack(">II", 8 << 12 | 0x100 | 64, 0) + f),
     "tzsp": lambda f: over_udp(37008, bytes([1, 0, 0, 1, 0, 41, 2, 0, 60, 1]) + f),
     "vn-tag": lambda f: f[:12] + struct.pack(">HI", 0x8926, 0x00010002) + f[12:],
     "arista-64": lambda f: f[:12] + struct.pack(">HHHQ", 0xD28B, 1, 0x10, 5) + f[12:],

@@ -128,35 +128,65 @@ const char *compression_suffix(const char *name)
 	return suffix && (!strcmp(suffix, ".zst") || !strcmp(suffix, ".lz4")) ? suffix : NULL;
 }
 
-static la_ssize_t gather(struct archive *archive, void *frame, const void *bytes, size_t size)
+struct packer {
+	struct archive *archive;
+	GByteArray *ready;
+	bool handed_out;
+};
+
+static la_ssize_t gather(struct archive *archive, void *ready, const void *bytes, size_t size)
 {
 	(void)archive;
-	g_byte_array_append(frame, bytes, (guint)size);
+	g_byte_array_append(ready, bytes, (guint)size);
 	return (la_ssize_t)size;
 }
 
-GByteArray *compress_frame(const char *suffix, const struct iovec *pieces, size_t count)
+static void check(const struct packer *packer, la_ssize_t result)
 {
+	if (result < 0)
+		die("cannot compress: %s", archive_error_string(packer->archive));
+}
+
+struct packer *packer_open(const char *suffix)
+{
+	struct packer *packer = g_new(struct packer, 1);
 	struct archive *archive = archive_write_new();
 	struct archive_entry *entry = archive_entry_new();
-	GByteArray *frame = g_byte_array_new();
-	bool failed;
+	const bool zstd = !strcmp(suffix, ".zst");
 
 	if (!archive || !entry)
 		die_for_memory();
+	*packer = (struct packer){ archive, g_byte_array_new(), false };
 	archive_entry_set_filetype(entry, AE_IFREG);
-	failed = archive_write_add_filter_by_name(archive,
-						  strcmp(suffix, ".zst") ? "lz4" : "zstd") ||
-		 archive_write_set_filter_option(archive, NULL, "compression-level", "1") ||
-		 archive_write_set_format_raw(archive) ||
-		 archive_write_set_bytes_per_block(archive, 0) ||
-		 archive_write_open(archive, frame, NULL, gather, NULL) ||
-		 archive_write_header(archive, entry);
-	for (size_t i = 0; i < count && !failed; i++)
-		failed = archive_write_data(archive, pieces[i].iov_base, pieces[i].iov_len) < 0;
-	if (failed || archive_write_close(archive))
-		die("cannot compress: %s", archive_error_string(archive));
+	check(packer, archive_write_add_filter_by_name(archive, zstd ? "zstd" : "lz4"));
+	/* The fastest level; and lz4's blocks of 64 KiB, so that little is held back. */
+	check(packer,
+	      archive_write_set_options(archive, zstd ? "compression-level=1" : "block-size=4"));
+	check(packer, archive_write_set_format_raw(archive));
+	check(packer, archive_write_set_bytes_per_block(archive, 0));
+	check(packer, archive_write_open(archive, packer->ready, NULL, gather, NULL));
+	check(packer, archive_write_header(archive, entry));
 	archive_entry_free(entry);
-	archive_write_free(archive);
-	return frame;
+	return packer;
+}
+
+void packer_free(struct packer *packer)
+{
+	archive_write_free(packer->archive);
+	g_byte_array_unref(packer->ready);
+	g_free(packer);
+}
+
+const GByteArray *packer_add(struct packer *packer, const struct iovec *pieces, size_t count,
+			     bool last)
+{
+	if (packer->handed_out)
+		g_byte_array_set_size(packer->ready, 0);
+	packer->handed_out = true;
+	for (size_t i = 0; i < count; i++)
+		check(packer,
+		      archive_write_data(packer->archive, pieces[i].iov_base, pieces[i].iov_len));
+	if (last)
+		check(packer, archive_write_close(packer->archive));
+	return packer->ready;
 }

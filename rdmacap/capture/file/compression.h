@@ -23,7 +23,14 @@ size_t unpacker_read(struct unpacker *unpacker, uint8_t *into, size_t room, cons
 /* The ending of a file's name, if it asks for compression; or NULL. */
 const char *compression_suffix(const char *name);
 
-/* One frame. A file may hold many, so each can be read as soon as it is written. */
-GByteArray *compress_frame(const char *suffix, const struct iovec *pieces, size_t count);
+/* A file is one frame, since Wireshark 4.0 misreads a second. */
+struct packer;
+
+struct packer *packer_open(const char *suffix);
+void packer_free(struct packer *packer);
+
+/* What is ready to be written, until the next call. Some is held back until the last. */
+const GByteArray *packer_add(struct packer *packer, const struct iovec *pieces, size_t count,
+			     bool last);
 
 #endif

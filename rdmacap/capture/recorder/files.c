@@ -43,7 +43,7 @@ static void retire(struct kept_file *file)
 {
 	struct stat status;
 
-	if (!lstat(file->name, &status) && status.st_dev == file->device &&
+	if (!stat(file->name, &status) && status.st_dev == file->device &&
 	    status.st_ino == file->inode)
 		unlink(file->name);
 	free_kept(file);

@@ -76,30 +76,29 @@ static int write_bytes(struct writer *writer, const uint8_t *bytes, size_t size,
 	return 0;
 }
 
-/* Advances `written`. A frame counts only if all of it got there. */
+static int write_packed(struct writer *writer, const struct iovec *pieces, size_t count, bool last)
+{
+	const GByteArray *ready = packer_add(writer->packer, pieces, count, last);
+	const int error = write_bytes(writer, ready->data, ready->len, false, &writer->packed);
+
+	for (size_t i = 0; i < count && !error; i++)
+		writer->written += pieces[i].iov_len;
+	return error;
+}
+
+/* Advances `written`. */
 static int write_pieces(struct writer *writer, const struct iovec *pieces, size_t count,
 			bool direct)
 {
-	g_autoptr(GByteArray) frame = NULL;
 	uint64_t offset = writer->written - writer->origin;
 	int error = 0;
 
-	if (!writer->compression) {
-		for (size_t i = 0; i < count && !error; i++)
-			error = write_bytes(writer, pieces[i].iov_base, pieces[i].iov_len, direct,
-					    &offset);
-		writer->written = writer->origin + offset;
-		return error;
-	}
-	frame = compress_frame(writer->compression, pieces, count);
-	offset = writer->packed;
-	error = write_bytes(writer, frame->data, frame->len, false, &offset);
-	if (error)
-		return error;
-	writer->packed = offset;
-	for (size_t i = 0; i < count; i++)
-		writer->written += pieces[i].iov_len;
-	return 0;
+	if (writer->packer)
+		return write_packed(writer, pieces, count, false);
+	for (size_t i = 0; i < count && !error; i++)
+		error = write_bytes(writer, pieces[i].iov_base, pieces[i].iov_len, direct, &offset);
+	writer->written = writer->origin + offset;
+	return error;
 }
 
 static int write_until(struct writer *writer, uint64_t end, bool direct)
@@ -124,6 +123,7 @@ static int start_file(struct writer *writer, const struct segment *first)
 	writer->whole = first->start;
 	writer->since = first->since;
 	writer->packed = 0;
+	writer->packer = writer->compression ? packer_open(writer->compression) : NULL;
 	writer->file_packets = 0;
 	writer->direct =
 		writer->seekable && !writer->compression && writer->origin % SPOOL_BLOCK == 0;
@@ -161,16 +161,17 @@ static GByteArray *make_tail(struct writer *writer, const struct segment *last)
 static int end_file(struct writer *writer, const struct segment *last)
 {
 	g_autoptr(GByteArray) tail = make_tail(writer, last);
-	int error =
-		tail->len ? write_pieces(writer, &(struct iovec){ tail->data, tail->len }, 1, false)
-			  : 0;
+	int error = write_pieces(writer, &(struct iovec){ tail->data, tail->len }, 1, false);
 
+	if (!error && writer->packer)
+		error = write_packed(writer, NULL, 0, true);
 	if (error)
 		return error;
 	/* A network file system may report a full disk only now. */
 	error = close(writer->fd) ? errno : 0;
 	writer->fd = -1;
 	writer->started = false;
+	g_clear_pointer(&writer->packer, packer_free);
 	return error;
 }
 
@@ -211,12 +212,16 @@ static void cut_back(struct writer *writer)
 			break;
 		count_as_written(writer, end, 1);
 	}
-	if (writer->fd >= 0 && writer->seekable &&
-	    (writer->compression || writer->written > writer->whole) &&
-	    ftruncate(writer->fd, (off_t)(writer->compression ? writer->packed
-							      : writer->whole - writer->origin)))
+	if (writer->packer) {
+		complain("%s is compressed, so the newest packets that count as captured may be "
+			 "missing too",
+			 writer->files.name);
+		g_clear_pointer(&writer->packer, packer_free);
+	} else if (writer->fd >= 0 && writer->seekable && writer->written > writer->whole &&
+		   ftruncate(writer->fd, (off_t)(writer->whole - writer->origin))) {
 		complain("%s may end in the middle of a packet: %s", writer->files.name,
 			 strerror(errno));
+	}
 }
 
 void *writer_run(void *argument)

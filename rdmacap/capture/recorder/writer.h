@@ -21,12 +21,13 @@ struct writer {
 	uint64_t parts;
 
 	int fd;
-	bool started;	 /* the file has been given its head */
-	bool seekable;	 /* it is a regular file of our own */
-	bool direct;	 /* its file system may take direct I/O */
-	uint64_t origin; /* the position of its first byte */
-	uint64_t since;	 /* the time from which it covers */
-	uint64_t packed; /* bytes in it, if it is compressed */
+	bool started;	       /* the file has been given its head */
+	bool seekable;	       /* it is a regular file of our own */
+	bool direct;	       /* its file system may take direct I/O */
+	uint64_t origin;       /* the position of its first byte */
+	uint64_t since;	       /* the time from which it covers */
+	struct packer *packer; /* or NULL */
+	uint64_t packed;       /* bytes in it, if it is compressed */
 	uint64_t written;
 	uint64_t whole; /* the file has every packet before this position */
 	uint64_t file_packets;
