@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "base/message.h"
+#include "host/netlink.h"
 #include "source/merge.h"
 #include "source/origin.h"
 
@@ -140,14 +141,37 @@ uint32_t sniffer_ports(const struct sniffer *sniffer)
 	return sniffer->sources.all[sniffer->sources.count - 1]->port_index + 1U;
 }
 
-int sniffer_origin(const struct sniffer *sniffer, uint32_t port, struct sniffer_origin *origin,
-		   struct sniffer_message *message)
+static const struct source *first_source_of(const struct sniffer *sniffer, uint32_t port)
 {
 	struct source *const *first = sniffer->sources.all;
 
 	while ((*first)->port_index != port)
 		first++;
-	return origin_describe(*first, origin, message);
+	return *first;
+}
+
+int sniffer_origin(const struct sniffer *sniffer, uint32_t port, struct sniffer_origin *origin,
+		   struct sniffer_message *message)
+{
+	return origin_describe(first_source_of(sniffer, port), origin, message);
+}
+
+uint32_t sniffer_counters(const struct sniffer *sniffer, uint32_t port,
+			  const struct sniffer_counter_visitor *visitor)
+{
+	return counters_visit(&first_source_of(sniffer, port)->port, visitor);
+}
+
+bool sniffer_qps(const struct sniffer *sniffer, uint32_t port, uint32_t number,
+		 sniffer_qp_visit *visit, void *user)
+{
+	return !netlink_each_qp(&first_source_of(sniffer, port)->port, number, visit, user);
+}
+
+void sniffer_users(const struct sniffer *sniffer, uint32_t port, uint32_t domain,
+		   sniffer_thread_visit *visit, void *user)
+{
+	netlink_each_user(&first_source_of(sniffer, port)->port, domain, visit, user);
 }
 
 enum sniffer_way sniffer_way(struct sniffer *sniffer, const struct sniffer_packet *packet)

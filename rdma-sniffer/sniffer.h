@@ -250,12 +250,59 @@ void sniffer_port_stats(struct sniffer *sniffer, uint32_t port, struct sniffer_s
 bool sniffer_counter(const struct sniffer *sniffer, uint32_t member, const char *name,
 		     uint64_t *value);
 
+/*
+ * What the kernel knows of a port. These read nothing that a capture changes, so any thread may
+ * call them. They may wait for the firmware.
+ */
+
+struct sniffer_counter_visitor {
+	bool (*wants)(const char *name);
+
+	/* `value` is NULL if it cannot be read, or has stopped at its top. */
+	void (*visit)(const char *name, uint32_t member, const uint64_t *value, void *user);
+	void *user;
+};
+
+#define SNIFFER_MAX_MEMBERS 8
+
+/* Visits hw_counters, InfiniBand's counters and each member's `ethtool -S`. Returns the members. */
+uint32_t sniffer_counters(const struct sniffer *sniffer, uint32_t port,
+			  const struct sniffer_counter_visitor *visitor);
+
+#define SNIFFER_EVERY UINT32_MAX
+
+struct sniffer_qp {
+	uint32_t number;
+	bool connected; /* it is RC or UC, so it has the next two */
+	uint32_t remote;
+	uint32_t receive_psn;
+	uint32_t send_psn;
+	uint32_t domain; /* its protection domain, unless the kernel owns it */
+	int32_t thread;	 /* that created it; 0 if that has exited, or is in another namespace */
+	char module[64]; /* empty unless the kernel owns it */
+};
+
+typedef void sniffer_qp_visit(const struct sniffer_qp *qp, void *user);
+typedef void sniffer_thread_visit(int32_t thread, void *user);
+
+/*
+ * Visits one QP if the kernel lists it, or SNIFFER_EVERY one. Each costs an mlx5 a firmware
+ * command. Returns false if the kernel does not answer.
+ */
+bool sniffer_qps(const struct sniffer *sniffer, uint32_t port, uint32_t number,
+		 sniffer_qp_visit *visit, void *user);
+
+/* Visits a thread of the process that has this protection domain, or of SNIFFER_EVERY context. */
+void sniffer_users(const struct sniffer *sniffer, uint32_t port, uint32_t domain,
+		   sniffer_thread_visit *visit, void *user);
+
 /* All of the above, as the one symbol that the library exports. */
 /* clang-format off */
 #define SNIFFER_FUNCTIONS(X)                                                                       \
 	X(list) X(interface) X(survey) X(open) X(close) X(setup) X(ports) X(origin) X(disarm)      \
 	X(link) X(set_link) X(hint_filter) X(kept) X(set_direction) X(way) X(batch) X(borrow)      \
-	X(visit) X(pending) X(wait) X(wake) X(fd) X(stats) X(port_stats) X(counter)
+	X(visit) X(pending) X(wait) X(wake) X(fd) X(stats) X(port_stats) X(counter)               \
+	X(counters) X(qps) X(users)
 /* clang-format on */
 
 #define SNIFFER_MEMBER(name)                                                                       \

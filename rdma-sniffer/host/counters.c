@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: BSD-3-Clause
 #include "host/counters.h"
 
+#include <stdio.h>
+#include <string.h>
+
 #include "host/interface.h"
 #include "host/sysfs.h"
 
@@ -125,4 +128,77 @@ bool counters_read_named(const struct port *port, uint32_t member, const char *n
 		interface_statistic(port->members[member], name, &number, &unused);
 	*value = (uint64_t)MAX(number, 0);
 	return number >= 0;
+}
+
+/* The narrow ones of InfiniBand's counters stop where they would wrap. */
+static bool is_at_top(const char *name, int64_t value)
+{
+	static const struct {
+		const char *name;
+		int64_t top;
+	} narrow[] = {
+		{ "symbol_error", UINT16_MAX },	      { "link_error_recovery", UINT8_MAX },
+		{ "link_downed", UINT8_MAX },	      { "port_rcv_errors", UINT16_MAX },
+		{ "port_xmit_discards", UINT16_MAX },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(narrow); i++)
+		if (!strcmp(name, narrow[i].name))
+			return value == narrow[i].top;
+	return value == UINT32_MAX;
+}
+
+/* Returns false if there is no such folder. */
+static bool visit_folder(const char *folder, bool may_stop,
+			 const struct sniffer_counter_visitor *visitor)
+{
+	struct sniffer_message unused;
+	SYSFS_LIST(names);
+
+	sysfs_list(&names, &unused, "%s", folder);
+	for (const char *name; (name = sysfs_next(&names));) {
+		int64_t value;
+		bool known;
+
+		if (!visitor->wants(name))
+			continue;
+		sysfs_number(&value, &unused, "%s/%s", folder, name);
+		known = value >= 0 && !(may_stop && is_at_top(name, value));
+		visitor->visit(name, 0, known ? &(uint64_t){ (uint64_t)value } : NULL,
+			       visitor->user);
+	}
+	return names.count > 0;
+}
+
+struct member_walk {
+	const struct sniffer_counter_visitor *visitor;
+	uint32_t member;
+};
+
+static void visit_statistic(const char *name, uint64_t value, void *user)
+{
+	const struct member_walk *walk = user;
+
+	if (walk->visitor->wants(name))
+		walk->visitor->visit(name, walk->member, &value, walk->visitor->user);
+}
+
+uint32_t counters_visit(const struct port *port, const struct sniffer_counter_visitor *visitor)
+{
+	char folder[DEVICE_NAME_SIZE + 64];
+
+	snprintf(folder, sizeof(folder), PORT_DIR "/hw_counters", port->device, port->number);
+	/* In switchdev mode the function's own are the device's, and a port has its vport's. */
+	if (*port->device && (!visit_folder(folder, false, visitor) || port_is_switchdev(port))) {
+		snprintf(folder, sizeof(folder), DEVICE_DIR "/hw_counters", port->device);
+		visit_folder(folder, false, visitor);
+	}
+	if (port->infiniband) {
+		snprintf(folder, sizeof(folder), PORT_DIR "/counters", port->device, port->number);
+		visit_folder(folder, true, visitor);
+	}
+	for (uint32_t i = 0; !port->infiniband && i < port->member_count; i++)
+		interface_each_statistic(port->members[i], visit_statistic,
+					 &(struct member_walk){ visitor, i });
+	return MAX(port->member_count, 1);
 }

@@ -32,4 +32,7 @@ int counters_read(struct counters *counters, struct sniffer_stats *stats,
 bool counters_read_named(const struct port *port, uint32_t member, const char *name,
 			 uint64_t *value);
 
+/* As sniffer_counters(). */
+uint32_t counters_visit(const struct port *port, const struct sniffer_counter_visitor *visitor);
+
 #endif

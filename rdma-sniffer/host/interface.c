@@ -170,3 +170,33 @@ int interface_statistic(const char *netdev, const char *statistic, int64_t *valu
 	munmap(room, size);
 	return result;
 }
+
+void interface_each_statistic(const char *netdev,
+			      void (*visit)(const char *name, uint64_t value, void *user),
+			      void *user)
+{
+	const size_t half = (size_t)MAX_STATISTICS * ETH_GSTRING_LEN;
+	uint8_t *room =
+		mmap(NULL, 2 * half, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	struct ethtool_gstrings *names = (void *)room;
+	struct ethtool_stats *values;
+	struct sniffer_message unused;
+
+	if (room == MAP_FAILED)
+		return;
+	values = (void *)(room + half);
+	*names = (struct ethtool_gstrings){ .cmd = ETHTOOL_GSTRINGS, .string_set = ETH_SS_STATS };
+	if (ask_ethtool(netdev, names, &unused) > 0) {
+		*values = (struct ethtool_stats){ .cmd = ETHTOOL_GSTATS, .n_stats = names->len };
+		/* If their number has changed meanwhile, the names no longer fit the values. */
+		if (ask_ethtool(netdev, values, &unused) <= 0 || values->n_stats != names->len)
+			names->len = 0;
+	}
+	for (size_t i = 0; i < names->len; i++) {
+		char name[ETH_GSTRING_LEN + 1] = "";
+
+		memcpy(name, names->data + i * ETH_GSTRING_LEN, ETH_GSTRING_LEN);
+		visit(name, values->data[i], user);
+	}
+	munmap(room, 2 * half);
+}

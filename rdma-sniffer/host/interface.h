@@ -41,6 +41,11 @@ int interface_ptp_index(const char *netdev, int32_t *index, struct sniffer_messa
 int interface_statistic(const char *netdev, const char *statistic, int64_t *value,
 			struct sniffer_message *message);
 
+/* All of them, from one query. */
+void interface_each_statistic(const char *netdev,
+			      void (*visit)(const char *name, uint64_t value, void *user),
+			      void *user);
+
 /* Promiscuous until the returned descriptor is closed, however that happens. -1 sets errno. */
 int interface_hold_promiscuous(const char *netdev);
 

@@ -7,12 +7,13 @@
 
 #include "host/driver.h"
 #include "host/name.h"
+#include "sniffer.h"
 
 #define PORT_DIR "class/infiniband/%s/ports/%u"
 #define DEVICE_DIR "class/infiniband/%s"
 #define TRACER_DIR "kernel/debug/cxgb4/%s"
 
-#define MAX_MEMBERS 8 /* MLX5_MAX_PORTS */
+#define MAX_MEMBERS SNIFFER_MAX_MEMBERS /* MLX5_MAX_PORTS */
 
 struct port {
 	char name[DEVICE_NAME_SIZE + 16]; /* "rdma:mlx4_0:2" */
