@@ -20,9 +20,16 @@ librdmacap_a_SOURCES = \
 	%D%/analysis/responses.c \
 	%D%/analysis/table.c \
 	%D%/analysis/table.h \
+	%D%/capture/counters/kinds.c \
+	%D%/capture/counters/kinds.h \
+	%D%/capture/counters/sampler.c \
+	%D%/capture/counters/sampler.h \
+	%D%/capture/counters/set.c \
+	%D%/capture/counters/set.h \
 	%D%/capture/drops.c \
 	%D%/capture/drops.h \
 	%D%/capture/engine.h \
+	%D%/capture/fields.h \
 	%D%/capture/file/compression.c \
 	%D%/capture/file/compression.h \
 	%D%/capture/file/encode.c \
@@ -42,10 +49,23 @@ librdmacap_a_SOURCES = \
 	%D%/capture/file/stream.h \
 	%D%/capture/fileset.c \
 	%D%/capture/fileset.h \
+	%D%/capture/host-address.c \
+	%D%/capture/host-address.h \
 	%D%/capture/input.c \
 	%D%/capture/input.h \
 	%D%/capture/live.c \
 	%D%/capture/live.h \
+	%D%/capture/owners/glance.h \
+	%D%/capture/owners/inquirer.c \
+	%D%/capture/owners/inquirer.h \
+	%D%/capture/owners/kernel.c \
+	%D%/capture/owners/kernel.h \
+	%D%/capture/owners/owner.c \
+	%D%/capture/owners/owner.h \
+	%D%/capture/owners/owners.c \
+	%D%/capture/owners/owners.h \
+	%D%/capture/owners/process.c \
+	%D%/capture/owners/process.h \
 	%D%/capture/point.c \
 	%D%/capture/point.h \
 	%D%/capture/recorder/files.c \
@@ -58,10 +78,14 @@ librdmacap_a_SOURCES = \
 	%D%/capture/recorder/recording.h \
 	%D%/capture/recorder/spool.c \
 	%D%/capture/recorder/spool.h \
+	%D%/capture/recorder/trigger.c \
+	%D%/capture/recorder/trigger.h \
 	%D%/capture/recorder/writer.c \
 	%D%/capture/recorder/writer.h \
 	%D%/capture/selector.c \
 	%D%/capture/selector.h \
+	%D%/capture/thread.c \
+	%D%/capture/thread.h \
 	%D%/cmd/command.c \
 	%D%/cmd/command.h \
 	%D%/cmd/disarm.c \

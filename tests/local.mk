@@ -10,6 +10,7 @@ noinst_PROGRAMS += tests/emulator/libemulator.so tests/emulator/emulate
 tests_emulator_libemulator_so_SOURCES = \
 	%D%/emulator/bnxt.c \
 	%D%/emulator/clock.c \
+	%D%/emulator/counters.c \
 	%D%/emulator/device.h \
 	%D%/emulator/devx.c \
 	%D%/emulator/emulator.h \
@@ -38,9 +39,13 @@ check_PROGRAMS = tests/tools/opener
 tests_tools_opener_LDADD = $(LIBRARY)
 tests_tools_opener_LDFLAGS = $(RUN_PATH)
 
+check_PROGRAMS += tests/lab/orphan
+tests_lab_orphan_LDADD = $(VERBS_LIBS) -lpthread
+
 SCRIPT_TESTS = tests/lab/lab.sh tests/tools/dump.sh tests/tools/print.sh tests/tools/report.sh \
 	tests/tools/audit.sh tests/tools/files.sh tests/tools/setup.sh tests/tools/package.sh \
-	tests/tools/library.sh tests/tools/tcpdump.sh tests/tools/wireshark.sh
+	tests/tools/library.sh tests/tools/tcpdump.sh tests/tools/wireshark.sh \
+	tests/tools/recorder.sh
 TESTS = tests/unit/unit $(SCRIPT_TESTS)
 AM_TESTS_ENVIRONMENT = export BUILD='$(abs_builddir)' SOURCE='$(abs_srcdir)' \
 	SONAME='$(SONAME)' SYSTEM_LIBPCAP='$(SYSTEM_LIBPCAP)' \
@@ -51,6 +56,7 @@ EXTRA_DIST += $(SCRIPT_TESTS) tests/tools/common.sh tests/tools/against_tshark.p
 
 check_PROGRAMS += tests/unit/unit
 tests_unit_unit_SOURCES = \
+	%D%/unit/comments.c \
 	%D%/unit/decoding.c \
 	%D%/unit/faults.c \
 	%D%/unit/filter.c \
@@ -62,8 +68,10 @@ tests_unit_unit_SOURCES = \
 	%D%/unit/main.c \
 	%D%/unit/merging.c \
 	%D%/unit/opening.c \
+	%D%/unit/owners.c \
 	%D%/unit/promises.c \
 	%D%/unit/reading.c \
+	%D%/unit/recording.c \
 	%D%/unit/samples.c \
 	%D%/unit/samples.h \
 	%D%/unit/starving.c \
@@ -75,7 +83,8 @@ tests_unit_unit_SOURCES = \
 	%D%/unit/veth.c \
 	%D%/unit/waiting.c \
 	%D%/unit/words.c \
-	%D%/unit/wraps.c
+	%D%/unit/wraps.c \
+	$(LOADER)
 tests_unit_unit_CPPFLAGS = $(TEST_CPPFLAGS) $(CHECK_CFLAGS)
 tests_unit_unit_LDADD = $(ON_EMULATOR) librdmacap.a $(ENGINE_ARCHIVES) $(VERBS_LIBS) $(NETLINK_LIBS) $(RDMACAP_LIBS) $(CHECK_LIBS) -ldl
 tests_unit_unit_LDFLAGS = $(RUN_PATH)

@@ -14,6 +14,7 @@ struct input {
 	struct fileset *files; /* or NULL for a port */
 	struct live live;
 	bool failed;
+	guint news_taken;
 
 	const char *filter; /* of files */
 	GArray *filters;    /* struct link_filter */
@@ -87,13 +88,37 @@ struct input *input_from_port(const struct live_request *request, uint64_t durat
 
 enum read_result input_read(struct input *input, struct batch *batch)
 {
-	const enum read_result result =
-		input->files ? fileset_read(input->files, batch) : live_read(&input->live, batch);
+	enum read_result result;
 
+	if (input->points.news->len)
+		g_ptr_array_set_size(input->points.news, 0);
+	input->news_taken = 0;
+	result = input->files ? fileset_read(input->files, batch) : live_read(&input->live, batch);
+	if (result <= READ_END && input->live.owners) {
+		live_stop(&input->live);
+		owners_settle(input->live.owners);
+	}
 	if (input->filter)
 		apply_filter(input, batch);
 	input->failed |= result == READ_FAILED;
 	return result == READ_END && input->failed ? READ_FAILED : result;
+}
+
+const struct qp_owner *input_next_owner(struct input *input)
+{
+	const GPtrArray *news = input->points.news;
+
+	return input->news_taken < news->len ? news->pdata[input->news_taken++] : NULL;
+}
+
+struct drops input_drops(const struct input *input, uint32_t point)
+{
+	return live_drops(&input->live, point);
+}
+
+struct counter_set input_counters(const struct input *input, uint32_t point)
+{
+	return live_counters(&input->live, points_at(&input->points, point));
 }
 
 void input_stop(struct input *input)

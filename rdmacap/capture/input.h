@@ -17,6 +17,17 @@ struct input *input_from_port(const struct live_request *request, uint64_t durat
 /* A file that fails does not stop the others: READ_FAILED comes in place of READ_END. */
 enum read_result input_read(struct input *input, struct batch *batch);
 
+/*
+ * The owners that the last read learned, one by one, and then NULL. Each lasts until the next read,
+ * which drops any that were not taken. Ask after READ_END too. An owner comes later than its flow's
+ * first packets, and may come more than once.
+ */
+const struct qp_owner *input_next_owner(struct input *input);
+
+/* Of a port's point, so far. Any thread may ask. The drops may wait for the firmware. */
+struct drops input_drops(const struct input *input, uint32_t point);
+struct counter_set input_counters(const struct input *input, uint32_t point);
+
 /* Of a port: the end has come, though what was captured before now is still read. */
 void input_stop(struct input *input);
 

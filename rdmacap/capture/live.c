@@ -3,6 +3,7 @@
 
 #include <numa.h>
 #include <poll.h>
+#include <pthread.h>
 #include <sched.h>
 #include <stdlib.h>
 #include <string.h>
@@ -147,6 +148,10 @@ void live_open(struct live *live, const struct live_request *request, struct poi
 	*live = (struct live){ engine(), .name = live_name(request->port),
 			       .snaplen = config.snaplen };
 	catch_signals();
+	/* First, since a ring would fill while the firmware is asked. The open explains a failure.
+	 */
+	live->sampler = request->packets_only ? NULL : sampler_open(live->name, &message);
+	message = (struct sniffer_message){ 0 };
 	live->sniffer = engine()->open(live->name, &config, &message);
 	if (!live->sniffer)
 		die("%s", message.text);
@@ -159,13 +164,18 @@ void live_open(struct live *live, const struct live_request *request, struct poi
 	if (request->filter && *request->filter)
 		set_filter(live, request->filter);
 	add_points(live, points);
+	if (!request->packets_only)
+		live->owners = owners_start(live->engine, live->sniffer, points);
 }
 
 bool live_close(struct live *live)
 {
 	struct sniffer_message message;
-	const bool disarmed = !engine()->close(live->sniffer, &message);
+	bool disarmed;
 
+	g_clear_pointer(&live->owners, owners_stop);
+	disarmed = !engine()->close(live->sniffer, &message);
+	g_clear_pointer(&live->sampler, sampler_close);
 	if (!disarmed)
 		complain("%s", message.text);
 	selector_free(&live->selector);
@@ -247,7 +257,7 @@ static void take_packets(struct live *live, struct batch *batch)
  * under a flood, until a packet is from after the end. A host's time stamp says nothing of that,
  * so at least a whole ring is read.
  */
-enum read_result live_read(struct live *live, struct batch *batch)
+static enum read_result read_batch(struct live *live, struct batch *batch)
 {
 	const struct sniffer_batch *lent = live->batch;
 	uint32_t count;
@@ -270,12 +280,33 @@ enum read_result live_read(struct live *live, struct batch *batch)
 	return READ_PACKET;
 }
 
+enum read_result live_read(struct live *live, struct batch *batch)
+{
+	const enum read_result result = read_batch(live, batch);
+
+	if (live->owners)
+		owners_watch(live->owners, batch);
+	return result;
+}
+
 struct drops live_drops(const struct live *live, uint32_t port)
 {
+	/* The engine keeps running totals, for one asker at a time. */
+	static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 	struct sniffer_stats stats;
 
+	pthread_mutex_lock(&lock);
 	live->engine->port_stats(live->sniffer, port, &stats);
+	pthread_mutex_unlock(&lock);
 	return drops_of(&stats);
+}
+
+struct counter_set live_counters(const struct live *live, const struct point *point)
+{
+	const uint32_t port = sampler_port_named(live->sampler, point->origin.port);
+
+	return port == NO_SAMPLED_PORT ? (struct counter_set){ 0 }
+				       : sampler_totals(live->sampler, port);
 }
 
 void live_hear_link(const struct live *live)
@@ -286,9 +317,13 @@ void live_hear_link(const struct live *live)
 void live_end_parts(const struct live *live, const struct points *points)
 {
 	live_hear_link(live);
+	if (live->sampler)
+		sampler_finish(live->sampler);
 	for (uint32_t i = 0; i < points->all->len; i++) {
 		struct part *part = points_at(points, i)->parts->pdata[0];
 
+		counter_set_clear(&part->counters);
+		part->counters = live_counters(live, points_at(points, i));
 		part->whole = true;
 		part->ending = (struct ending){ .since = live->since,
 						.until = live->until ?: now_ns(CLOCK_REALTIME),
@@ -297,12 +332,19 @@ void live_end_parts(const struct live *live, const struct points *points)
 	}
 }
 
-void live_say_counts(uint64_t captured, const struct drops *drops)
+char *live_counts_text(uint64_t captured, const struct drops *drops)
 {
 	char port[32] = "an unknown number";
 
 	if (drops->port.known)
 		snprintf(port, sizeof(port), "%ju", (uintmax_t)drops->port.value);
-	complain("%ju packets captured, %s dropped, %s dropped by the port", (uintmax_t)captured,
-		 drops_text(*drops).text, port);
+	return g_strdup_printf("%ju packets captured, %s dropped, %s dropped by the port",
+			       (uintmax_t)captured, drops_text(*drops).text, port);
+}
+
+void live_say_counts(uint64_t captured, const struct drops *drops)
+{
+	g_autofree char *text = live_counts_text(captured, drops);
+
+	complain("%s", text);
 }

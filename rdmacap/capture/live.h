@@ -5,7 +5,8 @@
 
 #include <signal.h>
 
-#include "capture/point.h"
+#include "capture/counters/sampler.h"
+#include "capture/owners/owners.h"
 #include "capture/selector.h"
 
 #define MAX_BUFFER_KIB (INT32_MAX / KIB)
@@ -15,6 +16,7 @@ struct live_request {
 	const char *filter;
 	uint32_t snaplen; /* 0 for whole packets */
 	uint32_t buffer_kib;
+	bool packets_only; /* ask the adapter for neither owners nor counters */
 
 	/*
 	 * If set, this thread, those it starts and their memory stay on the adapter's NUMA node. It
@@ -28,6 +30,8 @@ struct live {
 	const struct sniffer_engine *engine;
 	struct sniffer *sniffer;
 	struct sniffer_batch *batch;
+	struct owners *owners; /* either may be NULL */
+	struct sampler *sampler;
 	char *name;
 	int link; /* a DLT_ value */
 	uint32_t snaplen;
@@ -69,8 +73,14 @@ void live_hear_link(const struct live *live);
 /* Of one port, since the open. Any thread may ask. */
 struct drops live_drops(const struct live *live, uint32_t port);
 
-/* Gives each port's part its ending, as of now. */
+/* Of one point, up to the newest sample. Any thread may ask. For counter_set_clear(). */
+struct counter_set live_counters(const struct live *live, const struct point *point);
+
+/* Gives each port's part its ending and its counters, as of now. */
 void live_end_parts(const struct live *live, const struct points *points);
+
+/* The closing line, for g_free(); and said. */
+char *live_counts_text(uint64_t captured, const struct drops *drops);
 void live_say_counts(uint64_t captured, const struct drops *drops);
 
 #endif

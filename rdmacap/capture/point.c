@@ -1,19 +1,32 @@
 // SPDX-License-Identifier: BSD-3-Clause
 #include "capture/point.h"
 
+#define MAX_ADDRESSES 256
+
+static void free_part(void *member)
+{
+	struct part *part = member;
+
+	counter_set_clear(&part->counters);
+	g_free(part);
+}
+
 static void free_point(void *member)
 {
 	struct point *point = member;
 
 	g_ptr_array_unref(point->parts);
+	g_array_unref(point->addresses);
+	counter_set_clear(&point->counters);
 	g_free(point);
 }
 
 void points_start(struct points *points)
 {
-	*points = (struct points){ g_ptr_array_new_with_free_func(free_point),
-				   g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
-				   g_string_chunk_new(256) };
+	*points =
+		(struct points){ g_ptr_array_new_with_free_func(free_point),
+				 g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+				 g_string_chunk_new(256), g_ptr_array_new_with_free_func(g_free) };
 }
 
 void points_free(struct points *points)
@@ -21,6 +34,7 @@ void points_free(struct points *points)
 	g_ptr_array_unref(points->all);
 	g_hash_table_unref(points->by_name);
 	g_string_chunk_free(points->text);
+	g_ptr_array_unref(points->news);
 }
 
 /* Equal texts get the same address. */
@@ -29,9 +43,51 @@ static const char *keep(struct points *points, const char *text)
 	return text ? g_string_chunk_insert_const(points->text, text) : NULL;
 }
 
+static GArray *addresses_in(const char *text)
+{
+	g_auto(GStrv) words = g_strsplit(text ?: "", " ", MAX_ADDRESSES);
+	GArray *addresses = g_array_new(false, false, sizeof(struct host_address));
+
+	for (char **word = words; *word; word++) {
+		const struct host_address address = host_address_parse(*word);
+
+		if (address.kind != ADDRESS_NONE)
+			g_array_append_val(addresses, address);
+	}
+	return addresses;
+}
+
+bool point_has_address(const struct point *point, enum address_kind kind, const uint8_t *bytes)
+{
+	/* RoCE v1 makes a GID of an IPv4 address by putting this before it. */
+	static const uint8_t mapped[ADDRESS_IPV6 - ADDRESS_IPV4] = { [10] = 0xff, 0xff };
+	const struct host_address address =
+		kind == ADDRESS_IPV6 && !memcmp(bytes, mapped, sizeof(mapped))
+			? host_address_of(ADDRESS_IPV4, bytes + sizeof(mapped))
+			: host_address_of(kind, bytes);
+
+	for (guint i = 0; i < point->addresses->len; i++)
+		if (host_address_equal(&g_array_index(point->addresses, struct host_address, i),
+				       &address))
+			return true;
+	return false;
+}
+
+static char *name_of(const char *host, const char *port)
+{
+	return g_strconcat(host ?: "", "\n", port, NULL);
+}
+
+const struct part *points_find(const struct points *points, const char *host, const char *port)
+{
+	g_autofree char *name = name_of(host, port);
+
+	return g_hash_table_lookup(points->by_name, name);
+}
+
 struct part *points_add(struct points *points, const struct origin *origin)
 {
-	char *name = g_strconcat(origin->host ?: "", "\n", origin->port, NULL);
+	char *name = name_of(origin->host, origin->port);
 	const struct part *first = g_hash_table_lookup(points->by_name, name);
 	struct part *part = g_new0(struct part, 1);
 	struct point *point;
@@ -47,7 +103,8 @@ struct part *points_add(struct points *points, const struct origin *origin)
 	part->point = first ? first->point : points->all->len;
 	if (!first) {
 		point = g_new0(struct point, 1);
-		point->parts = g_ptr_array_new_with_free_func(g_free);
+		point->parts = g_ptr_array_new_with_free_func(free_part);
+		point->addresses = addresses_in(origin->addresses);
 		point->origin = part->origin;
 		g_ptr_array_add(points->all, point);
 	}
@@ -124,8 +181,10 @@ static void add_parts(struct point *point)
 			point->lacks |= LACK_ENDING;
 		if (part->origin.version == 1 && parts->len > 1)
 			point->lacks |= LACK_OLD_PARTS;
-		if (!is_included_in(part, next))
-			drops_add(&point->drops, &part->ending.drops);
+		if (is_included_in(part, next))
+			continue;
+		drops_add(&point->drops, &part->ending.drops);
+		counter_set_add(&point->counters, &part->counters);
 	}
 }
 
@@ -151,8 +210,11 @@ void points_settle(struct points *points)
 	for (guint i = 0; i < points->all->len; i++) {
 		struct point *point = points->all->pdata[i];
 
-		*point = (struct point){ point->parts, point->origin, .drops = NO_DROPS };
+		counter_set_clear(&point->counters);
+		*point = (struct point){ point->parts, point->origin, point->addresses,
+					 .drops = NO_DROPS };
 		add_parts(point);
+		counter_set_discount(&point->counters, &point->drops);
 		join_times(point);
 		/* They have been counted, in one part or another. */
 		if (drops_any(&point->drops))

@@ -8,7 +8,8 @@
 
 #include <glib.h>
 
-#include "capture/drops.h"
+#include "capture/counters/set.h"
+#include "capture/owners/owner.h"
 
 #define RECORDING_VERSION 2
 
@@ -53,6 +54,7 @@ struct ending {
 struct part {
 	struct origin origin;
 	struct ending ending;
+	struct counter_set counters;
 	bool whole; /* it holds as many packets as it says */
 	uint32_t point;
 };
@@ -60,6 +62,7 @@ struct part {
 struct point {
 	GPtrArray *parts;
 	struct origin origin; /* of its first part */
+	GArray *addresses;    /* struct host_address: those that the origin states */
 
 	/* Set by points_settle(), from all its parts. */
 	uint32_t lacks;
@@ -67,12 +70,14 @@ struct point {
 	uint64_t since;		/* 0 unless stated */
 	uint64_t until;
 	struct drops drops;
+	struct counter_set counters;
 };
 
 struct points {
 	GPtrArray *all;
 	GHashTable *by_name;
 	GStringChunk *text;
+	GPtrArray *news; /* struct qp_owner: those learned in the last read */
 };
 
 void points_start(struct points *points);
@@ -80,6 +85,12 @@ void points_free(struct points *points);
 
 /* Copies the origin. The part joins the point that has its host and port. */
 struct part *points_add(struct points *points, const struct origin *origin);
+
+/* NULL if there is none of that host and port. */
+const struct part *points_find(const struct points *points, const char *host, const char *port);
+
+/* Whether an address, as it lies in a packet, was the port's own when its capture began. */
+bool point_has_address(const struct point *point, enum address_kind kind, const uint8_t *bytes);
 
 /* Once the parts have their endings. */
 void points_settle(struct points *points);

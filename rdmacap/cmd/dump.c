@@ -23,11 +23,11 @@ static const char usage[] =
 	"  --duration SECONDS  stop after this time\n"
 	"  -C MEGABYTES        start a new file at this size\n"
 	"  -G SECONDS          start a new file this often\n"
-	"  -W N                keep only the last N files\n"
+	"  -W N                keep only the last N files; with --until, arm again after each\n"
 	"  -a, -b              as in dumpcap: -a duration:S, packets:N; -b filesize:KB, "
 	"duration:S, files:N\n"
 	"  --memory SIZE       between the ring and the disk (default: 64M)\n"
-	"  --until FILTER      keep packets in memory, and write them when one matches\n"
+	"  --until FILTER      keep packets in memory, and write them at a match or SIGUSR1\n"
 	"  --before SIZE       how much to keep (default: 256M)\n"
 	"  --after N           then write N more packets (default: 1000),\n"
 	"  --after-time S      or those of S seconds if that is fewer (default: 1)\n"
@@ -143,7 +143,7 @@ static void apply(struct recording *recording, int option, const char *value, ch
 
 static void check(const struct recording *recording)
 {
-	const bool rotates = recording_rotates(recording);
+	const bool rotates = recording_numbers_files(recording);
 
 	if (!recording->path || !*recording->path)
 		misuse("name the file with -w, or use rdmacap print to see the packets");
@@ -151,10 +151,11 @@ static void check(const struct recording *recording)
 		misuse(rotates ? "standard output cannot be rotated; give -w a file"
 			       : "-w - would write a capture file to this terminal; pipe it into a "
 				 "program");
-	if (recording->files_kept && !rotates)
-		misuse("-W needs -C or -G");
-	if (recording->trigger && rotates)
-		misuse("--until writes one file, so it takes no -C or -G");
+	if (recording->files_kept && !recording_rotates(recording) &&
+	    !recording_is_flight(recording))
+		misuse("-W needs -C, -G or --until");
+	if (recording_is_flight(recording) && recording_rotates(recording))
+		misuse("--until writes one file for each event, so it takes no -C or -G");
 }
 
 int dump_main(int argc, char **argv)
@@ -190,7 +191,7 @@ int dump_main(int argc, char **argv)
 		apply(&recording, option, value, argv);
 		tuned |= option >= BEFORE && option <= AFTER_TIME;
 	}
-	if (tuned && !recording.trigger)
+	if (tuned && !recording_is_flight(&recording))
 		misuse("--before and --after need --until");
 	filter = join_arguments(argv + optind);
 	if (filter && recording.live.filter)

@@ -283,6 +283,12 @@ void host_show_link(const struct emu_device *device);
 void host_address(struct emu_device *device);
 int host_open(const char *name, const char *suffix);
 
+/* counters.c */
+void counters_create(const struct emu_device *device);
+void counters_move(const struct emu_device *device, const char *value);
+/* Fills in ethtool's names, or without those its values, and returns their number. */
+uint32_t counters_of_interface(const char *netdev, uint8_t *names, __u64 *values);
+
 /* firmware.c */
 struct firmware *firmware_of(struct emu_device *device);
 ssize_t config_read(struct emu_device *device, bool privileged, void *bytes, size_t size,

@@ -368,6 +368,7 @@ struct emu_device *emu_add(const char *spec)
 		emu_write(TEXT("emulator/ptp%u", FIRST_PTP + device_count), "%s", device->name);
 	host_address(device);
 	host_show_link(device);
+	counters_create(device);
 	device_count++;
 	return device;
 }

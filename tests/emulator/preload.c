@@ -264,14 +264,15 @@ PUBLIC void *mmap(void *addr, size_t len, int prot, int flags, int fd, off_t off
 	return REAL(mmap)(addr, len, prot, flags, context->pages, page * (off_t)PAGE);
 }
 
-/* An emulated interface has two statistics, of which the second is in a file. */
-static int ethtool(const char *line, void *command)
+/* An emulated interface has two statistics, of which the second is in a file, and a spec's. */
+static int ethtool(const char *netdev, const char *line, void *command)
 {
 	struct ethtool_gstrings *names = command;
 	struct ethtool_stats *values = command;
 
 	if (names->cmd == ETHTOOL_GSTRINGS && names->string_set == ETH_SS_STATS) {
-		names->len = 2;
+		names->len = 2 + counters_of_interface(
+					 netdev, names->data + (size_t)2 * ETH_GSTRING_LEN, NULL);
 		memset(names->data, 0, (size_t)2 * ETH_GSTRING_LEN);
 		memcpy(names->data, "rx_packets", strlen("rx_packets"));
 		memcpy(names->data + ETH_GSTRING_LEN, line, strcspn(line, " "));
@@ -279,7 +280,7 @@ static int ethtool(const char *line, void *command)
 	}
 	if (values->cmd != ETHTOOL_GSTATS)
 		return refuse(EOPNOTSUPP);
-	values->n_stats = 2;
+	values->n_stats = 2 + counters_of_interface(netdev, NULL, values->data + 2);
 	values->data[0] = now_ns(CLOCK_MONOTONIC);
 	values->data[1] = strtoull(strchr(line, ' '), NULL, 10);
 	return 0;
@@ -297,7 +298,7 @@ static int ask_interface(const struct ifreq *interface)
 	}
 	if (!host_read(line, sizeof(line), "emulator/ethtool/%s", interface->ifr_name))
 		return NOT_EMULATED;
-	return ethtool(line, interface->ifr_data);
+	return ethtool(interface->ifr_name, line, interface->ifr_data);
 }
 
 PUBLIC int ioctl(int fd, unsigned long request, ...)

@@ -245,6 +245,8 @@ static uint32_t perform(struct script *script, uint32_t index)
 		emu_generate(device, number, script->length, false);
 	else if (!strcmp(word->key, "feed"))
 		feed(device, number, script->length);
+	else if (!strcmp(word->key, "count"))
+		counters_move(device, word->value);
 	else if (!strcmp(word->key, "patient"))
 		device->patient = true;
 	else if (!strcmp(word->key, "touch"))

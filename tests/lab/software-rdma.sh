@@ -5,6 +5,8 @@
 . "${0%/*}/../tools/common.sh"
 # shellcheck source=tests/lab/network.sh
 . "${0%/*}/network.sh"
+# shellcheck source=tests/lab/owners.sh
+. "${0%/*}/owners.sh"
 
 count() {
 	rdmacap print -r "$1.pcap" "${@:2}" | wc -l

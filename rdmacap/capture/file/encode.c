@@ -116,12 +116,14 @@ GByteArray *encode_head(const struct file_head *head, uint64_t part)
 		struct origin origin = points_at(head->points, i)->origin;
 
 		origin.part = part;
+		origin.recording = head->recording ?: origin.recording;
 		put_interface(out, head, &origin);
 	}
 	return out;
 }
 
-GByteArray *encode_tail(const struct file_head *head, const struct ending *endings)
+GByteArray *encode_tail(const struct file_head *head, const struct ending *endings,
+			const struct counter_set *counters)
 {
 	const uint32_t count = head->format == FORMAT_PCAPNG ? head->points->all->len : 0;
 	GByteArray *out = g_byte_array_new();
@@ -134,6 +136,8 @@ GByteArray *encode_tail(const struct file_head *head, const struct ending *endin
 		const guint start = begin_block(out, BLOCK_STATISTICS, &body, sizeof(body));
 
 		put_text(out, OPTION_COMMENT, ending_text(ending));
+		if (counters[i].sampled)
+			put_text(out, OPTION_COMMENT, counter_set_text(&counters[i]));
 		put_time(out, STATISTICS_START, ending->since);
 		put_time(out, STATISTICS_END, ending->until);
 		put_count(out, STATISTICS_INTERFACE_DROPPED, drops->ring.value + drops->port.value);
@@ -143,4 +147,24 @@ GByteArray *encode_tail(const struct file_head *head, const struct ending *endin
 		end_block(out, start);
 	}
 	return out;
+}
+
+size_t encode_comment(uint8_t *packet, const char *text)
+{
+	struct block *block = (void *)packet;
+	const struct packet_body *body = (const void *)(block + 1);
+	const uint32_t before = block->length;
+	const bool has_options = before > packet_size(FORMAT_PCAPNG, body->captured);
+	const struct block_option option = { OPTION_COMMENT,
+					     (uint16_t)strnlen(text, MAX_COMMENT_TEXT) };
+	/* Any padding, and then the option that ends the options. */
+	const size_t zeros = roundup(option.length, 4U) - option.length + sizeof(option);
+	uint8_t *at = packet + before - sizeof(before) - (has_options ? sizeof(option) : 0);
+
+	at = mempcpy(at, &option, sizeof(option));
+	at = mempcpy(at, text, option.length);
+	memset(at, 0, zeros);
+	block->length = (uint32_t)((size_t)(at - packet) + zeros + sizeof(before));
+	memcpy(at + zeros, &block->length, sizeof(before));
+	return block->length - before;
 }

@@ -14,7 +14,7 @@ enum file_format {
 	FORMAT_PCAP_MICRO,
 };
 
-/* More than any interface adds to a tail. */
+/* More than any interface adds to a tail, besides its counters. */
 #define TAIL_ROOM 288U
 
 struct file_head {
@@ -23,13 +23,22 @@ struct file_head {
 	uint32_t snaplen;
 	const char *filter;	     /* or NULL */
 	const struct points *points; /* each becomes an interface */
+	const char *recording;	     /* in place of the points' own, or NULL */
 };
 
 /* Its size does not depend on the part's number. */
 GByteArray *encode_head(const struct file_head *head, uint64_t part);
 
-/* With an ending for each interface. Classic pcap's is empty. */
-GByteArray *encode_tail(const struct file_head *head, const struct ending *endings);
+/* With an ending and counters for each interface. Classic pcap's is empty. */
+GByteArray *encode_tail(const struct file_head *head, const struct ending *endings,
+			const struct counter_set *counters);
+
+/* The most that a comment adds to a packet, besides its text. */
+#define COMMENT_ROOM 12U
+#define MAX_COMMENT_TEXT 4096U
+
+/* Adds a comment to the pcapng packet that starts here, and returns how much that grew. */
+size_t encode_comment(uint8_t *packet, const char *text);
 
 static inline size_t packet_size(enum file_format format, uint32_t captured)
 {

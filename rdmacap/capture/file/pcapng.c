@@ -203,11 +203,35 @@ static bool read_statistics(struct reader *reader, struct body body)
 		} else if (code == OPTION_COMMENT) {
 			g_autofree char *comment = text_of(value);
 
-			ending_parse(comment, &ending);
+			if (!counter_set_parse(comment, &interface->part->counters))
+				ending_parse(comment, &ending);
 		}
 	share_drops(&ending.drops, interface->part->origin.version, by_interface, by_system);
 	interface->part->ending = ending;
 	return true;
+}
+
+static void read_owners(const struct reader *reader, const struct part *own, uint64_t time,
+			struct body options)
+{
+	struct body value;
+
+	for (uint32_t code; (code = next_option(reader, &options, &value));) {
+		const char *port = NULL;
+		struct qp_owner *fact =
+			code == OPTION_COMMENT
+				? owner_parse((const char *)value.data, value.size, time, &port)
+				: NULL;
+		const struct part *part =
+			port ? points_find(reader->points, own->origin.host, port) : own;
+
+		if (fact && part) {
+			fact->point = part->point;
+			g_ptr_array_add(reader->points->news, fact);
+		} else {
+			g_free(fact);
+		}
+	}
 }
 
 static bool read_packet(struct reader *reader, uint32_t type, struct body body, struct batch *batch)
@@ -227,6 +251,9 @@ static bool read_packet(struct reader *reader, uint32_t type, struct body body, 
 		return false;
 	record->time = time_of(interface, (uint64_t)reader_32(reader, fixed->time_high) << 32 |
 						  reader_32(reader, fixed->time_low));
+	take(&body, record->bytes.captured);
+	if (unlikely(body.size))
+		read_owners(reader, interface->part, record->time, body);
 	reader_add_record(reader, interface, batch);
 	return true;
 }

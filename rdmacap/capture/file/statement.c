@@ -3,6 +3,8 @@
 
 #include <string.h>
 
+#include "capture/fields.h"
+
 #define VERSION_KEY "rdmacap recording version"
 #define NOTHING "nothing"
 
@@ -66,28 +68,6 @@ char *ending_text(const struct ending *ending)
 	return end_with_lacks(text, ending->lacks);
 }
 
-/* Cuts the next line that has a key out of the text. */
-static bool next_field(char **rest, char **key, char **value)
-{
-	while ((*key = strsep(rest, "\n"))) {
-		*value = *key;
-		strsep(value, ":");
-		if (*value) {
-			g_strstrip(*value);
-			return true;
-		}
-	}
-	return false;
-}
-
-static struct known number_of(const char *text)
-{
-	guint64 value = 0;
-	const bool known = g_ascii_string_to_unsigned(text, 10, 0, INT64_MAX, &value, NULL);
-
-	return (struct known){ value, known };
-}
-
 static uint32_t lack_named(const char *word)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(lack_words); i++)
@@ -112,7 +92,7 @@ void origin_parse(char *comment, struct origin *origin)
 
 	if (!next_field(&comment, &key, &value) || strcmp(key, VERSION_KEY) != 0)
 		return;
-	origin->version = (uint32_t)MIN(number_of(value).value, UINT32_MAX);
+	origin->version = (uint32_t)MIN(field_number(value, INT64_MAX).value, UINT32_MAX);
 	while (next_field(&comment, &key, &value))
 		if (!strcmp(key, "host"))
 			origin->host = value;
@@ -123,7 +103,7 @@ void origin_parse(char *comment, struct origin *origin)
 		else if (!strcmp(key, "recording"))
 			origin->recording = value;
 		else if (!strcmp(key, "part"))
-			origin->part = number_of(value).value;
+			origin->part = field_number(value, INT64_MAX).value;
 		else if (!strcmp(key, "leaves out"))
 			lacks = lacks_of(value);
 	if (origin->version != RECORDING_VERSION || !origin->recording || !origin->part)
@@ -144,9 +124,9 @@ void ending_parse(char *comment, struct ending *ending)
 {
 	for (char *key, *value; next_field(&comment, &key, &value);)
 		if (!strcmp(key, "link changes"))
-			ending->drops.link_changes = number_of(value);
+			ending->drops.link_changes = field_number(value, INT64_MAX);
 		else if (!strcmp(key, "packets"))
-			ending->packets = number_of(value);
+			ending->packets = field_number(value, INT64_MAX);
 		else if (!strcmp(key, "ring drops"))
 			ending->drops.certainty = certainty_named(value);
 		else if (!strcmp(key, "port drops"))

@@ -142,8 +142,8 @@ int files_first(struct files *files, const struct recording *recording)
 		files->name = g_strdup("standard output");
 		fd = dup(STDOUT_FILENO);
 	} else {
-		fd = recording_rotates(recording) ? create_first_part(files)
-						  : create_only_file(files);
+		fd = recording_numbers_files(recording) ? create_first_part(files)
+							: create_only_file(files);
 	}
 	if (fd < 0)
 		die("cannot create %s: %s", files->name, strerror(errno));

@@ -107,8 +107,9 @@ void losses_assign(struct losses *losses, uint32_t index, struct ending *ending)
 	pthread_mutex_lock(&losses->lock);
 	now = take_sample(losses, index);
 	start = sample_at(port, ending->since);
-	/* Only a flight recorder's one part begins later than what has been stated. */
-	base = port->stated.time ? port->stated : start;
+	/* Only a flight recorder's file begins later than what has been stated. */
+	base = ending->lacks & LACK_DISCARDED && start.time > port->stated.time ? start
+										: port->stated;
 	port->stated = now;
 	*drops = port->latest;
 	pthread_mutex_unlock(&losses->lock);

@@ -4,9 +4,10 @@
 #define DUMP_RECORDING_H
 
 #include "capture/file/encode.h"
-#include "capture/live.h"
+#include "capture/input.h"
 
 #define EXIT_LOSS 3
+#define EXIT_FIRED 5 /* only with a `watch` */
 #define DEFAULT_MEMORY (64 * MIB)
 #define MIN_MEMORY (16 * MIB)
 #define MAX_MEMORY (UINT64_C(1) << 40)
@@ -34,8 +35,15 @@ struct recording {
 	/* Write nothing before the end, and end at this size. */
 	uint64_t hold_bytes;
 
-	/* Keep only the newest bytes until a packet matches, and end soon after. */
+	/*
+	 * A flight recorder keeps only the newest bytes until a packet matches `trigger`, `watch`
+	 * returns a comment for one, or SIGUSR1 comes. It ends soon after, or with `files_kept`
+	 * arms again. The capture thread shows `watch` every packet, even while it is not armed,
+	 * with at least its first 512 bytes. The text must last until the next call.
+	 */
 	const char *trigger;
+	const char *(*watch)(const struct record *record, struct input *input, void *user);
+	void *watch_user;
 	uint64_t before_bytes;
 	uint64_t after_count;
 	uint64_t after_duration;
@@ -49,6 +57,16 @@ struct recording {
 static inline bool recording_rotates(const struct recording *recording)
 {
 	return recording->file_bytes || recording->file_duration;
+}
+
+static inline bool recording_is_flight(const struct recording *recording)
+{
+	return recording->trigger || recording->watch;
+}
+
+static inline bool recording_numbers_files(const struct recording *recording)
+{
+	return recording_rotates(recording) || recording->files_kept;
 }
 
 /* Returns the exit status. */

@@ -24,7 +24,7 @@ void spool_create(struct spool *spool, uint64_t size, bool held)
 		.size = roundup(size, SPOOL_BLOCK),
 		.lock = PTHREAD_MUTEX_INITIALIZER,
 		.changed = PTHREAD_COND_INITIALIZER,
-		.held = held,
+		.held_from = held ? 0 : UINT64_MAX,
 	};
 	spool->memory = mmap(NULL, spool->size + SPOOL_MAX_RECORD, PROT_READ | PROT_WRITE,
 			     MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -58,24 +58,49 @@ void spool_add(struct spool *spool, const struct segment *segment)
 	spool->segments[spool->added++ % SPOOL_SEGMENTS] = *segment;
 }
 
-/* The room before the oldest segment that is left is kept for the file's head. */
-void spool_forget_before(struct spool *spool, uint64_t position)
+/*
+ * Room is given back in order, so this waits until the writer is done with the last event. The room
+ * before the oldest segment that is left is kept for the file's head.
+ */
+static void forget(struct spool *spool)
 {
-	LOCKED(spool);
+	if (spool->writing || spool->taken < spool->held_from)
+		return;
 	for (; spool->taken + 1 < spool->added; spool->taken++) {
 		const struct segment *oldest = &spool->segments[spool->taken % SPOOL_SEGMENTS];
 
-		if (oldest->end > position)
+		if (oldest->end > spool->horizon)
 			break;
 		spool->forgotten += oldest->packets;
-		spool->released = oldest->end - SPOOL_MAX_RECORD;
+		spool->released = MAX(spool->released, oldest->end - SPOOL_MAX_RECORD);
+		spool->segments[(spool->taken + 1) % SPOOL_SEGMENTS].follows_gap = true;
 	}
+}
+
+void spool_forget_before(struct spool *spool, uint64_t position)
+{
+	LOCKED(spool);
+	spool->horizon = position;
+	forget(spool);
+}
+
+void spool_hold(struct spool *spool)
+{
+	LOCKED(spool);
+	spool->held_from = spool->added;
+}
+
+void spool_forget_held(struct spool *spool)
+{
+	LOCKED(spool);
+	while (spool->added > MAX(spool->taken, spool->held_from))
+		spool->forgotten += spool->segments[--spool->added % SPOOL_SEGMENTS].packets;
 }
 
 void spool_let_go(struct spool *spool, bool ended)
 {
 	LOCKED(spool);
-	spool->held = false;
+	spool->held_from = UINT64_MAX;
 	spool->ended = ended;
 }
 
@@ -94,10 +119,14 @@ bool spool_is_abandoned(struct spool *spool)
 bool spool_take(struct spool *spool, struct segment *segment)
 {
 	LOCKED(spool);
-	while (spool->held || (spool->taken == spool->added && !spool->ended))
+	spool->writing = false;
+	forget(spool);
+	pthread_cond_broadcast(&spool->changed);
+	while (spool->taken >= MIN(spool->held_from, spool->added) && !spool->ended)
 		pthread_cond_wait(&spool->changed, &spool->lock);
 	if (spool->taken == spool->added)
 		return false;
+	spool->writing = true;
 	*segment = spool->segments[spool->taken++ % SPOOL_SEGMENTS];
 	return true;
 }

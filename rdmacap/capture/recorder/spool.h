@@ -28,6 +28,7 @@ struct segment {
 	uint64_t since; /* the time that it covers */
 	uint64_t until;
 	enum segment_end ends;
+	bool follows_gap; /* the one before it was forgotten */
 };
 
 struct spool {
@@ -42,7 +43,9 @@ struct spool {
 	uint64_t taken;
 	uint64_t forgotten; /* packets */
 	uint64_t released;  /* a position: the bytes before it may be overwritten */
-	bool held;	    /* the writer is to take nothing yet */
+	uint64_t held_from; /* the writer is not to take this segment yet; or UINT64_MAX */
+	uint64_t horizon;   /* a position: held segments that end by it are forgotten */
+	bool writing;	    /* it has taken one, and not come back for the next */
 	bool ended;	    /* nothing more will be added */
 	bool abandoned;	    /* nothing more will be taken */
 };
@@ -59,6 +62,8 @@ static inline uint8_t *spool_at(const struct spool *spool, uint64_t position)
 uint64_t spool_await_room(struct spool *spool, uint64_t position);
 void spool_add(struct spool *spool, const struct segment *segment);
 void spool_forget_before(struct spool *spool, uint64_t position);
+void spool_hold(struct spool *spool); /* those that are added from now on */
+void spool_forget_held(struct spool *spool);
 void spool_let_go(struct spool *spool, bool ended);
 bool spool_is_empty(struct spool *spool);
 bool spool_is_abandoned(struct spool *spool);

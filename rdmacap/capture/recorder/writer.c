@@ -112,16 +112,29 @@ static int write_until(struct writer *writer, uint64_t end, bool direct)
 	return size ? write_pieces(writer, pieces, ARRAY_SIZE(pieces), direct) : 0;
 }
 
+/* Each of a flight recorder's events is a whole recording, and no part of another. */
+static GByteArray *make_head(struct writer *writer)
+{
+	g_autofree char *event = g_uuid_string_random();
+	struct file_head head = writer->head;
+
+	if (!recording_is_flight(writer->files.recording))
+		return encode_head(&head, ++writer->parts);
+	head.recording = event;
+	return encode_head(&head, 1);
+}
+
 /* The head goes into the room that the capture thread left before the file's first packet. */
 static int start_file(struct writer *writer, const struct segment *first)
 {
-	g_autoptr(GByteArray) head = encode_head(&writer->head, ++writer->parts);
+	g_autoptr(GByteArray) head = make_head(writer);
 
 	writer->origin = writer->written = first->start - writer->head_size;
 	for (size_t i = 0; i < writer->head_size; i++)
 		*spool_at(writer->spool, writer->origin + i) = head->data[i];
 	writer->whole = first->start;
 	writer->since = first->since;
+	writer->discarded = first->follows_gap;
 	writer->packed = 0;
 	writer->packer = writer->compression ? packer_open(writer->compression) : NULL;
 	writer->file_packets = 0;
@@ -141,21 +154,42 @@ static void count_as_written(struct writer *writer, uint64_t end, uint64_t packe
 	writer->packets += packets;
 }
 
+static struct counter_set share_counters(const struct writer *writer, uint32_t point,
+					 const struct segment *last)
+{
+	const uint32_t port = sampler_port_named(
+		writer->sampler, points_at(writer->head.points, point)->origin.port);
+
+	if (port == NO_SAMPLED_PORT)
+		return (struct counter_set){ 0 };
+	return sampler_share(writer->sampler, port, writer->discarded ? writer->since : 0,
+			     last->ends == ENDS_RECORDING ? UINT64_MAX : last->until);
+}
+
 static GByteArray *make_tail(struct writer *writer, const struct segment *last)
 {
 	const uint32_t ports = writer->head.points->all->len;
+	const bool is_event = recording_is_flight(writer->files.recording);
 	g_autofree struct ending *endings = g_new(struct ending, ports);
+	g_autofree struct counter_set *counters = g_new(struct counter_set, ports);
+	GByteArray *tail;
 
+	/* A rotated part can leave its last moments to the next part, and an event cannot. */
+	if (is_event && writer->sampler)
+		sampler_refresh(writer->sampler);
 	for (uint32_t i = 0; i < ports; i++) {
-		endings[i] =
-			(struct ending){ { writer->file_packets, true },
-					 writer->since,
-					 last->until,
-					 .lacks = writer->spool->forgotten ? LACK_DISCARDED : 0,
-					 .last = last->ends == ENDS_RECORDING };
+		endings[i] = (struct ending){ { writer->file_packets, true },
+					      writer->since,
+					      last->until,
+					      .lacks = writer->discarded ? LACK_DISCARDED : 0,
+					      .last = is_event || last->ends == ENDS_RECORDING };
 		losses_assign(writer->losses, i, &endings[i]);
+		counters[i] = share_counters(writer, i, last);
 	}
-	return encode_tail(&writer->head, endings);
+	tail = encode_tail(&writer->head, endings, counters);
+	for (uint32_t i = 0; i < ports; i++)
+		counter_set_clear(&counters[i]);
+	return tail;
 }
 
 static int end_file(struct writer *writer, const struct segment *last)

@@ -14,6 +14,7 @@
 struct writer {
 	struct spool *spool;
 	struct losses *losses;
+	struct sampler *sampler; /* or NULL */
 	struct files files;
 	struct file_head head;
 	size_t head_size;
@@ -22,6 +23,7 @@ struct writer {
 
 	int fd;
 	bool started;	       /* the file has been given its head */
+	bool discarded;	       /* packets from just before its first were let go */
 	bool seekable;	       /* it is a regular file of our own */
 	bool direct;	       /* its file system may take direct I/O */
 	uint64_t origin;       /* the position of its first byte */
