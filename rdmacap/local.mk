@@ -70,6 +70,8 @@ librdmacap_a_SOURCES = \
 	%D%/capture/point.h \
 	%D%/capture/recorder/files.c \
 	%D%/capture/recorder/files.h \
+	%D%/capture/recorder/intake.c \
+	%D%/capture/recorder/intake.h \
 	%D%/capture/recorder/losses.c \
 	%D%/capture/recorder/losses.h \
 	%D%/capture/recorder/names.c \

@@ -318,7 +318,7 @@ void live_end_parts(const struct live *live, const struct points *points)
 {
 	live_hear_link(live);
 	if (live->sampler)
-		sampler_finish(live->sampler);
+		sampler_refresh(live->sampler);
 	for (uint32_t i = 0; i < points->all->len; i++) {
 		struct part *part = points_at(points, i)->parts->pdata[0];
 

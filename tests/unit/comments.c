@@ -13,6 +13,7 @@
 #include "support.h"
 
 #define ROUNDS 20000
+#define ZERO_WIDTH_SPACE "\xe2\x80\x8b"
 #define ID "0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef"
 
 /* Pieces of real text among random bytes. For g_string_free(). */
@@ -32,7 +33,7 @@ static GString *noise(const char *start)
 		"7",
 		"9223372036854775807",
 		"\xc3\xa9",
-		"\xe2\x80\xae",
+		ZERO_WIDTH_SPACE,
 		"\033[2J",
 		"\nrx_prio3_pause: ",
 		"at least ",
@@ -59,7 +60,7 @@ static GString *noise(const char *start)
 static void assert_clean(const char *text, size_t most)
 {
 	quick_assert(!text || (*text && strlen(text) <= most && g_utf8_validate(text, -1, NULL) &&
-			       !strstr(text, "\xe2\x80\xae")),
+			       !strstr(text, ZERO_WIDTH_SPACE)),
 		     "\"%s\" is not clean", text);
 	for (const char *at = text; at && *at; at = g_utf8_next_char(at))
 		quick_assert(!g_unichar_iscntrl(g_utf8_get_char(at)), "\"%s\" has a control", text);
@@ -121,7 +122,8 @@ TEST(any_counter_comment_reads_back_the_same)
 		quick_assert(counter_set_parse(text->str, &set), "not taken");
 		moved += set.count;
 		first = counter_set_text(&set);
-		counter_set_parse(copy = g_strdup(first), &set);
+		copy = g_strdup(first);
+		counter_set_parse(copy, &set);
 		second = counter_set_text(&set);
 		quick_assert(!strcmp(first, second) && set.until >= set.since, "%s became %s",
 			     first, second);
@@ -185,7 +187,7 @@ static uint32_t compare_glances(const struct record *whole)
 
 	/* Each cut ends where its memory does, for the sanitizer. */
 	for (uint32_t size = 1; size < MIN(whole->bytes.captured, 90); size++) {
-		g_autofree uint8_t *copy = memcpy(g_malloc(size), whole->bytes.data, size);
+		uint8_t *copy = memcpy(g_malloc(size), whole->bytes.data, size);
 		const struct record cut = { { copy, size, whole->bytes.length },
 					    .link = whole->link };
 
@@ -193,6 +195,7 @@ static uint32_t compare_glances(const struct record *whole)
 		quick_assert(!glance_at(&cut, &glance) ||
 				     (const uint8_t *)(glance.bth + 1) <= copy + size,
 			     "a BTH past the end");
+		g_free(copy);
 	}
 	wire_decode_outermost(whole->link, whole->bytes, &packet);
 	quick_assert(glance_at(whole, &glance) == !!packet.bth, "they differ on frame %ju",

@@ -159,6 +159,32 @@ TEST(a_reused_number_gets_its_new_owner_or_none)
 	end();
 }
 
+TEST(an_owner_in_doubt_is_stated_again_only_once_it_is_confirmed)
+{
+	g_autoptr(GPtrArray) comments = g_ptr_array_new_with_free_func(g_free);
+	g_autofree char *stray = NULL;
+
+	listed[0] = connected(0x15, 0x99, 0, getpid());
+	begin();
+	see(2, OWN, WRITE_ONLY, 0x15, 0);
+	learn(1);
+	see(2, OWN, WRITE_ONLY, 0x15, 1);
+	ck_assert_uint_eq(owners_due(owners), 1);
+	owners_comment(owners, 0, &(struct record){ 0 }, comments);
+	ck_assert(comments->len == 1 && !owners_stray_comment(owners, 0, 0, SIZE_MAX));
+
+	owners_restate(owners);
+	wire_time += 20 * NS_PER_S;
+	see(2, OWN, WRITE_ONLY, 0x15, 2);
+	owners_comment(owners, 0, &(struct record){ 0 }, comments);
+	ck_assert_uint_eq(comments->len, 1);
+	learn(0);
+	ck_assert(!owners_stray_comment(owners, 0, wire_time, 10));
+	stray = owners_stray_comment(owners, 0, wire_time, SIZE_MAX);
+	assert_contains(stray, "age in ns: 20000000000");
+	end();
+}
+
 TEST(an_unanswered_flow_finds_its_sender_only_if_one_qp_fits)
 {
 	const struct qp_owner *fact;

@@ -27,13 +27,13 @@ void sampler_refresh(struct sampler *sampler);
 void sampler_finish(struct sampler *sampler);
 
 /* From the first sample to the newest, without waiting. For counter_set_clear(). */
-struct counter_set sampler_totals(struct sampler *sampler, uint32_t port);
+struct counter_set sampler_totals(struct sampler *sampler, uint32_t index);
 
 /*
  * The share of a part that covers these times: up to the first sample after it, or else the newest,
  * and never what an earlier share had. `since` is 0 for a part that continues the one before.
  */
-struct counter_set sampler_share(struct sampler *sampler, uint32_t port, uint64_t since,
+struct counter_set sampler_share(struct sampler *sampler, uint32_t index, uint64_t since,
 				 uint64_t until);
 
 /* The most that the text of a share takes, for all ports and the counters met so far. */

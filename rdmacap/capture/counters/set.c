@@ -9,7 +9,7 @@
 void counter_set_clear(struct counter_set *set)
 {
 	g_free(set->moved);
-	*set = (struct counter_set){ 0 };
+	memset(set, 0, sizeof(*set));
 }
 
 /* A file may state any number, and a sum must never wrap to 0. */
@@ -94,7 +94,8 @@ bool counter_set_parse(char *comment, struct counter_set *set)
 	if (!g_str_has_prefix(comment, SINCE_KEY ":"))
 		return false;
 	counter_set_clear(set);
-	*set = (struct counter_set){ .sampled = true, .members = 1 };
+	set->sampled = true;
+	set->members = 1;
 	for (char *key, *value; next_field(&comment, &key, &value);)
 		if (!strcmp(key, SINCE_KEY))
 			set->since = field_number(value, INT64_MAX).value;

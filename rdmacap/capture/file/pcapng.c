@@ -211,8 +211,8 @@ static bool read_statistics(struct reader *reader, struct body body)
 	return true;
 }
 
-static void read_owners(const struct reader *reader, const struct part *own, uint64_t time,
-			struct body options)
+static void read_owners(const struct reader *reader, const struct file_interface *interface,
+			uint64_t time, struct body options)
 {
 	struct body value;
 
@@ -223,7 +223,10 @@ static void read_owners(const struct reader *reader, const struct part *own, uin
 				? owner_parse((const char *)value.data, value.size, time, &port)
 				: NULL;
 		const struct part *part =
-			port ? points_find(reader->points, own->origin.host, port) : own;
+			port ? points_find(reader->points,
+					   points_at(reader->points, interface->point)->origin.host,
+					   port)
+			     : interface->part;
 
 		if (fact && part) {
 			fact->point = part->point;
@@ -253,7 +256,7 @@ static bool read_packet(struct reader *reader, uint32_t type, struct body body, 
 						  reader_32(reader, fixed->time_low));
 	take(&body, record->bytes.captured);
 	if (unlikely(body.size))
-		read_owners(reader, interface->part, record->time, body);
+		read_owners(reader, interface, record->time, body);
 	reader_add_record(reader, interface, batch);
 	return true;
 }

@@ -103,15 +103,22 @@ static struct qp_owner *fact_of(const struct claim *claim)
 	return fact;
 }
 
+static void add_stray(struct owners *owners, struct claim *claim)
+{
+	claim->holders++;
+	claim->stated = false;
+	g_queue_push_tail(&owners->strays, claim);
+	if (owners->strays.length > MAX_STRAYS)
+		release(g_queue_pop_head(&owners->strays));
+}
+
 /* Takes the text over. The caller holds the claim. */
 static struct claim *publish(struct owners *owners, uint32_t point, uint64_t since, char *text)
 {
 	struct claim *claim = g_new(struct claim, 1);
 
-	*claim = (struct claim){ 2, point, since, false, text };
-	g_queue_push_tail(&owners->strays, claim);
-	if (owners->strays.length > MAX_STRAYS)
-		release(g_queue_pop_head(&owners->strays));
+	*claim = (struct claim){ 1, point, since, false, text };
+	add_stray(owners, claim);
 	g_ptr_array_add(owners->points->news, fact_of(claim));
 	return claim;
 }
@@ -153,6 +160,8 @@ static void apply(struct owners *owners, struct flow *flow, struct question *ans
 		*claim = publish(owners, answer->point, answer->since,
 				 g_steal_pointer(&answer->text));
 		flow->edition = 0;
+	} else if (flow->edition != owners->edition) {
+		add_stray(owners, *claim);
 	}
 }
 
@@ -360,7 +369,8 @@ void owners_comment(struct owners *owners, uint32_t index, const struct record *
 {
 	struct flow *flow = owners->of_record[index];
 
-	if (!flow || flow->edition == owners->edition)
+	/* An owner that is in doubt is not stated until the kernel confirms it. */
+	if (!flow || flow->edition == owners->edition || flow->awaited)
 		return;
 	flow->edition = owners->edition;
 	for (enum side side = 0; side < SIDES; side++) {

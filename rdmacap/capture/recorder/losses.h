@@ -23,6 +23,6 @@ struct drops losses_total(struct losses *losses);
  * Fills in a part's drops: those from its start until now that no earlier part has stated. The
  * writer runs behind the capture, so one may have; the part then says that drops were nearby.
  */
-void losses_assign(struct losses *losses, uint32_t port, struct ending *ending);
+void losses_assign(struct losses *losses, uint32_t index, struct ending *ending);
 
 #endif
