@@ -52,6 +52,7 @@ private_SCRIPTS = lib/check-libpcap
 completiondir = $(datadir)/bash-completion/completions
 completion_DATA = lib/rdmacap
 dist_doc_DATA = CHANGELOG.md README.md doc/recipes.md doc/recordings.md doc/report.md doc/troubleshooting.md doc/performance.md
+dist_doc_DATA += doc/owners.md
 
 lib/rdmacap: build-aux/rdmacap.bash
 	$(AM_V_GEN)$(MKDIR_P) lib && cp $< $@
