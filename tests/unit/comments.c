@@ -183,7 +183,7 @@ TEST(a_process_that_started_after_the_packet_is_not_its_owner)
 static uint32_t compare_glances(const struct record *whole)
 {
 	struct wire_packet packet;
-	struct glance glance;
+	struct glance glance = { 0 };
 
 	/* Each cut ends where its memory does, for the sanitizer. */
 	for (uint32_t size = 1; size < MIN(whole->bytes.captured, 90); size++) {

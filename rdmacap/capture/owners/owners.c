@@ -307,7 +307,7 @@ static bool resumes(const struct flow *flow, const struct record *record, const 
 
 static struct flow *follow(struct owners *owners, const struct record *record)
 {
-	struct glance glance;
+	struct glance glance = { 0 };
 	struct flow *flow;
 	uint64_t key;
 
