@@ -26,6 +26,10 @@ libcommon_a_SOURCES = \
 	%D%/wire/opcode.c \
 	%D%/wire/opcode.h \
 	%D%/wire/packet.h \
+	%D%/wire/rules.c \
+	%D%/wire/rules.h \
+	%D%/wire/sequence.c \
+	%D%/wire/sequence.h \
 	%D%/wire/transport.c \
 	%D%/wire/tunnel.c \
 	%D%/filter/assembler.c \

@@ -3,21 +3,40 @@ noinst_LIBRARIES += librdmacap.a
 librdmacap_a_SOURCES = \
 	%D%/analysis/analysis.c \
 	%D%/analysis/analysis.h \
+	%D%/analysis/channels.c \
+	%D%/analysis/channels.h \
 	%D%/analysis/charts.c \
 	%D%/analysis/charts.h \
-	%D%/analysis/clock.h \
-	%D%/analysis/flow.c \
-	%D%/analysis/flow.h \
-	%D%/analysis/holes.c \
-	%D%/analysis/holes.h \
-	%D%/analysis/latency.c \
-	%D%/analysis/latency.h \
+	%D%/analysis/copies.c \
+	%D%/analysis/copies.h \
+	%D%/analysis/flow/causes.c \
+	%D%/analysis/flow/causes.h \
+	%D%/analysis/flow/channel.h \
+	%D%/analysis/flow/completion.c \
+	%D%/analysis/flow/completion.h \
+	%D%/analysis/flow/latency.c \
+	%D%/analysis/flow/latency.h \
+	%D%/analysis/flow/packets.h \
+	%D%/analysis/flow/pending.c \
+	%D%/analysis/flow/pending.h \
+	%D%/analysis/flow/requests.c \
+	%D%/analysis/flow/responses.c \
+	%D%/analysis/flow/window.c \
+	%D%/analysis/flow/window.h \
+	%D%/analysis/handshakes.c \
+	%D%/analysis/handshakes.h \
+	%D%/analysis/intake/clock.h \
+	%D%/analysis/intake/intake.c \
+	%D%/analysis/intake/intake.h \
+	%D%/analysis/intake/pauses.c \
+	%D%/analysis/intake/pauses.h \
+	%D%/analysis/ledger.c \
+	%D%/analysis/ledger.h \
 	%D%/analysis/pairing.c \
 	%D%/analysis/pairing.h \
-	%D%/analysis/pending.c \
-	%D%/analysis/pending.h \
-	%D%/analysis/requests.c \
-	%D%/analysis/responses.c \
+	%D%/analysis/sighting.h \
+	%D%/analysis/snapshot.c \
+	%D%/analysis/snapshot.h \
 	%D%/analysis/table.c \
 	%D%/analysis/table.h \
 	%D%/capture/counters/kinds.c \
@@ -86,8 +105,6 @@ librdmacap_a_SOURCES = \
 	%D%/capture/recorder/writer.h \
 	%D%/capture/selector.c \
 	%D%/capture/selector.h \
-	%D%/capture/thread.c \
-	%D%/capture/thread.h \
 	%D%/cmd/command.c \
 	%D%/cmd/command.h \
 	%D%/cmd/disarm.c \
@@ -111,21 +128,31 @@ librdmacap_a_SOURCES = \
 	%D%/common/record.h \
 	%D%/common/say.c \
 	%D%/common/say.h \
+	%D%/common/thread.c \
+	%D%/common/thread.h \
 	%D%/findings/audit.c \
 	%D%/findings/audit.h \
+	%D%/findings/delivery.c \
+	%D%/findings/evidence.c \
+	%D%/findings/evidence.h \
+	%D%/findings/filters.c \
+	%D%/findings/filters.h \
+	%D%/findings/finding.h \
+	%D%/findings/flows.c \
 	%D%/findings/lacks.c \
 	%D%/findings/lacks.h \
 	%D%/findings/layers.c \
 	%D%/findings/layers.h \
-	%D%/findings/notes.c \
-	%D%/findings/notes.h \
-	%D%/findings/summary.c \
-	%D%/findings/summary.h \
+	%D%/findings/packets.c \
+	%D%/findings/port.c \
+	%D%/findings/symptoms.h \
 	%D%/findings/verdict.c \
 	%D%/findings/verdict.h \
 	%D%/findings/words.c \
 	%D%/findings/words.h \
 	%D%/render/html.c \
+	%D%/render/json-flows.c \
+	%D%/render/json-flows.h \
 	%D%/render/json-text.h \
 	%D%/render/json.c \
 	%D%/render/output.h \

@@ -83,8 +83,8 @@ tests_unit_unit_SOURCES = \
 	%D%/unit/veth.c \
 	%D%/unit/waiting.c \
 	%D%/unit/words.c \
-	%D%/unit/wraps.c \
-	$(LOADER)
+	%D%/unit/wraps.c
+tests_unit_unit_SOURCES += $(LOADER)
 tests_unit_unit_CPPFLAGS = $(TEST_CPPFLAGS) $(CHECK_CFLAGS)
 tests_unit_unit_LDADD = $(ON_EMULATOR) librdmacap.a $(ENGINE_ARCHIVES) $(VERBS_LIBS) $(NETLINK_LIBS) $(RDMACAP_LIBS) $(CHECK_LIBS) -ldl
 tests_unit_unit_LDFLAGS = $(RUN_PATH)

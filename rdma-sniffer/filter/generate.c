@@ -360,6 +360,18 @@ static void require_opcode(const struct generator *g)
 	place(g->code, wanted);
 }
 
+/* With A the opcode. */
+static void skip_dc_header(const struct generator *g)
+{
+	const label_t other = label(g);
+
+	emit(g->code, BPF_ALU | BPF_RSH | BPF_K, TRANSPORT_SHIFT);
+	branch(g->code, BPF_JEQ, TRANSPORT_DC, NEXT, other);
+	advance(g, DC_HEADER_SIZE);
+	require_bytes(g, g->need);
+	place(g->code, other);
+}
+
 static void test_bth(const struct generator *g)
 {
 	const struct word *word = g->word;
@@ -382,6 +394,7 @@ static void test_bth(const struct generator *g)
 	case WORD_NAK:
 	case WORD_RNR:
 		require_opcode(g);
+		skip_dc_header(g);
 		load_masked(g, BPF_B, SIZE(bth),
 			    word->kind == WORD_NAK ? SYNDROME_REFUSES : SYNDROME_KIND_MASK);
 		conclude(g, BPF_JEQ, SYNDROME_RNR);

@@ -19,6 +19,8 @@
 #define ETHERTYPE_VN_TAG 0x8926
 #define ETHERTYPE_ARISTA 0xd28b
 #define ROCE_PORT 4791
+#define MRC_OTHER_PORT 4971 /* its specification gives both */
+#define ULTRA_ETHERNET_PORT 4793
 #define VXLAN_PORT 4789
 #define VLAN_TYPES                                                                                 \
 	{                                                                                          \
@@ -264,7 +266,13 @@ struct PACKED bth {
 #define BTH_FECN 0x80000000U
 #define BTH_BECN 0x40000000U
 #define BTH_ACK_REQUEST 0x80000000U
+#define BTH_VERSION_MASK 0x0fU
+#define PKEY_PARTITION_MASK 0x7fffU
+#define AETH_SIZE 4U
+#define ATOMIC_SIZE 8U
 #define ICRC_SIZE 4U
+#define MIN_MTU 256U
+#define MAX_MTU 4096U
 
 static inline uint32_t bth_qp(const struct bth *bth)
 {

@@ -74,19 +74,32 @@ const char *const verb_names[] = {
 	ROW(t, 0x16, SEND_LAST_INVALIDATE, SEND, (extra) | HAS(INVALIDATE), LAST, DATA),           \
 	ROW(t, 0x17, SEND_ONLY_INVALIDATE, SEND, (extra) | HAS(INVALIDATE), ONLY, DATA)
 
+#define PERSISTENT(t, extra)                                                                       \
+	ROW(t, 0x1c, FLUSH, FLUSH, (extra) | HAS(FLUSH) | RETH, ONLY),                             \
+	ROW(t, 0x1d, ATOMIC_WRITE, ATOMIC, (extra) | RETH, ONLY, DATA)
+
 /* clang-format on */
 
 const struct opcode opcodes[] = {
 	RELIABLE(RC, 0),
-	ROW(RC, 0x1c, FLUSH, FLUSH, HAS(FLUSH) | RETH, ONLY),
-	ROW(RC, 0x1d, ATOMIC_WRITE, ATOMIC, RETH, ONLY, DATA),
+	PERSISTENT(RC, 0),
 	UNRELIABLE(UC, 0),
+	RELIABLE(DC, 0),
+	ROW(DC, 0x15, CONNECT, UNKNOWN, 0, ONLY),
 	ROW(UD, 0x04, SEND_ONLY, SEND, DETH, ONLY, DATA),
 	ROW(UD, 0x05, SEND_ONLY_IMM, SEND, DETH | IMM, ONLY, DATA),
 	[0x80] = { "CNP", VERB_CNP }, /* InfiniBand's */
 	[0x81] = { "CNP", VERB_CNP }, /* RoCE v2's */
 	RELIABLE(XRC, HAS(SRQ)),
+	PERSISTENT(XRC, HAS(SRQ)),
 };
+
+/* WRITEs; the ACK; endpoint request and response; SACK, NACK and probe. */
+bool opcode_is_mrc(uint8_t opcode)
+{
+	return (opcode >= 0xc6 && opcode <= 0xcb) || opcode == 0xd1 || opcode == 0xd8 ||
+	       opcode == 0xd9 || (opcode >= 0xdc && opcode <= 0xde);
+}
 
 const char *nak_reason(uint32_t syndrome)
 {

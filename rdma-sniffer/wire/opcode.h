@@ -38,6 +38,7 @@ extern const struct field_format {
 enum transport {
 	TRANSPORT_RC = 0,
 	TRANSPORT_UC = 1,
+	TRANSPORT_DC = 2, /* NVIDIA's, in place of the specification's RD */
 	TRANSPORT_UD = 3,
 	TRANSPORT_CNP = 4,
 	TRANSPORT_XRC = 5,
@@ -45,6 +46,14 @@ enum transport {
 
 #define TRANSPORT_SHIFT 5
 #define OPCODE_UD_SEND 0x64
+
+/* What stands between a DC packet's BTH and its usual headers. It is not documented. */
+#define DC_HEADER_SIZE 20U
+
+static inline enum transport transport_of(uint8_t opcode)
+{
+	return (enum transport)(opcode >> TRANSPORT_SHIFT);
+}
 
 enum verb {
 	VERB_UNKNOWN,
@@ -72,6 +81,8 @@ struct opcode {
 
 extern const struct opcode opcodes[256];
 
+bool opcode_is_mrc(uint8_t opcode);
+
 /* The AETH's syndrome is a kind, and then a credit count, a timer or a NAK's code. */
 #define SYNDROME_KIND_MASK 0x60U
 #define SYNDROME_RNR 0x20U
@@ -79,6 +90,7 @@ extern const struct opcode opcodes[256];
 #define SYNDROME_REFUSES 0x20U /* set in both kinds of NAK */
 #define SYNDROME_VALUE_MASK 0x1fU
 #define NAK_SEQUENCE_ERROR 0
+#define NAK_INVALID_REQUEST 1
 
 const char *nak_reason(uint32_t syndrome);
 uint32_t rnr_wait_us(uint32_t syndrome);

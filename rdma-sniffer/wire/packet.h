@@ -137,6 +137,22 @@ static inline bool wire_has(const struct wire_packet *packet, enum field field)
 	return packet->fields >> field & 1;
 }
 
+static inline bool wire_goes_to_port(const struct wire_packet *packet, uint16_t port)
+{
+	return packet->udp && be16toh(packet->udp->destination) == port;
+}
+
+/* Multipath Reliable Connection: RoCE's headers, with opcodes of its own. It is only named. */
+static inline bool wire_is_mrc(const struct wire_packet *packet)
+{
+	const bool other_port =
+		wire_goes_to_port(packet, MRC_OTHER_PORT) && packet->payload.captured;
+
+	return (packet->kind == WIRE_ROCE_V2 && packet->bth &&
+		opcode_is_mrc(packet->bth->opcode)) ||
+	       (other_port && opcode_is_mrc(*packet->payload.data));
+}
+
 /* That of a plain ACK, if the packet has none. */
 static inline uint32_t wire_syndrome(const struct wire_packet *packet)
 {

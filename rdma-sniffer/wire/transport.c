@@ -1,6 +1,27 @@
 // SPDX-License-Identifier: BSD-3-Clause
 /* The BTH and what follows it, which RoCE and InfiniBand share. */
+#include <string.h>
+
 #include "wire/layers.h"
+
+/* One load, whatever the size. The BTH lies before every field, so it stays inside the packet. */
+static uint64_t number_ending_at(const uint8_t *end, uint32_t size)
+{
+	uint64_t word;
+
+	memcpy(&word, end - sizeof(word), sizeof(word));
+	return be64toh(word) & UINT64_MAX >> (64 - 8 * size);
+}
+
+/* An ACK's AETH is the last thing before its ICRC. */
+static void skip_dc_header(struct wire_packet *packet)
+{
+	const uint32_t length = packet->payload.length, ending = AETH_SIZE + ICRC_SIZE;
+	const bool ack = opcodes[packet->bth->opcode].verb == VERB_ACK;
+
+	pull(packet,
+	     ack && length >= ending ? MIN(DC_HEADER_SIZE, length - ending) : DC_HEADER_SIZE);
+}
 
 void decode_transport(struct wire_packet *packet)
 {
@@ -10,14 +31,16 @@ void decode_transport(struct wire_packet *packet)
 	packet->bth = PULL(packet, bth);
 	if (!packet->bth)
 		return;
+	if (unlikely(transport_of(packet->bth->opcode) == TRANSPORT_DC))
+		skip_dc_header(packet);
 	for (uint32_t left = opcodes[packet->bth->opcode].fields; left; left &= left - 1) {
 		const int field = __builtin_ctz(left);
 		const struct field_format *format = &field_formats[field];
 		const uint8_t *bytes = pull(packet, format->size);
 
 		if (bytes) {
-			packet->values[field] = wire_number(bytes + format->reserved,
-							    format->size - format->reserved);
+			packet->values[field] = number_ending_at(bytes + format->size,
+								 format->size - format->reserved);
 			packet->fields |= 1U << field;
 		}
 	}

@@ -42,17 +42,11 @@ static void halve(uint64_t *bins)
 		bins[i] = i < TIMELINE_BINS / 2 ? bins[2 * i] + bins[2 * i + 1] : 0;
 }
 
-void timeline_add(struct timeline *timeline, uint64_t time, uint32_t bytes, uint32_t resent)
+void timeline_reach(struct timeline *timeline, uint64_t time)
 {
-	uint32_t bin;
-
 	for (; time >> timeline->shift >= TIMELINE_BINS; timeline->shift++) {
 		halve(timeline->bytes);
-		halve(timeline->resent);
 		timeline->used = (timeline->used + 1) / 2;
 	}
-	bin = (uint32_t)(time >> timeline->shift);
-	timeline->bytes[bin] += bytes;
-	timeline->resent[bin] += resent;
-	timeline->used = MAX(timeline->used, bin + 1);
+	timeline->used = MAX(timeline->used, (uint32_t)(time >> timeline->shift) + 1);
 }

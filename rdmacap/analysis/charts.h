@@ -37,9 +37,18 @@ struct timeline {
 	uint32_t shift;
 	uint32_t used;
 	uint64_t bytes[TIMELINE_BINS];
-	uint64_t resent[TIMELINE_BINS];
 };
 
-void timeline_add(struct timeline *timeline, uint64_t time, uint32_t bytes, uint32_t resent);
+/* Makes its bins wide enough to reach this time. */
+void timeline_reach(struct timeline *timeline, uint64_t time);
+
+static inline void timeline_add(struct timeline *timeline, int64_t time, uint32_t bytes)
+{
+	const uint64_t since = time > 0 ? (uint64_t)time : 0;
+
+	if (since >> timeline->shift >= timeline->used)
+		timeline_reach(timeline, since);
+	timeline->bytes[since >> timeline->shift] += bytes;
+}
 
 #endif

@@ -1,251 +1,518 @@
 // SPDX-License-Identifier: BSD-3-Clause
 #include "analysis/pairing.h"
 
-/* A response is matched with flows whose newest request is less than this many PSNs after it. */
-#define WINDOW_SHIFT 13
-#define WINDOW (1 << WINDOW_SHIFT)
+#include <stdlib.h>
 
-/* Where more flows than this have PSNs so close, a response counts as ambiguous. */
-#define MAX_LOOKS 512U
+#include "analysis/flow/causes.h"
+#include "analysis/flow/completion.h"
+#include "analysis/flow/packets.h"
 
-#define CONNECTED UINT32_MAX /* in place of a source QP */
+/* Up to this many flows of a link lie on one shelf. More are shelved by their newest PSN. */
+#define FEW_FLOWS 256U
+#define SHELVES (UINT32_C(1) << (24 - SHELF_SHIFT))
 
-struct bucket {
-	struct key key;
-	GQueue flows;
+/* Among more flows than this, one response settles nothing. */
+#define MAX_LOOKS 1024U
+
+/* How far from a flow's PSNs a response may lie in a capture that misses packets. */
+#define NEAR_PSNS 4096
+#define NEAR_PSNS_ON_ONE_PORT (INT64_C(1) << 18)
+
+#define EAGER_RESPONSES 64U
+#define MAX_RUNS_COUNTED 64
+#define VOTES_NEEDED 3U
+#define SETTLING_PASSES 8
+
+struct link_flows {
+	GPtrArray *few; /* NULL before the first, and once there are many */
+	uint32_t count;
+	uint32_t looked_until; /* where the next search of a long shelf begins */
+	bool has_pairs;
 };
 
-struct handshake {
-	struct key key;
-	struct cm request;
-	bool replied;
+enum port_fit {
+	PORTS_DIFFER,
+	PORTS_EQUAL,
+	PORTS_FOLLOW_QPS,
 };
 
-void pairing_start(struct pairing *pairing, bool traced)
+enum psn_fit {
+	FITS_NOT,
+	FITS_NEARLY,
+	FITS_SENT,    /* the flow has sent that PSN */
+	FITS_EXACTLY, /* and could expect an answer there */
+	FITS_WITH_MSN,
+	PSN_FITS,
+};
+
+struct neighbours {
+	uint32_t count;
+	bool complete;
+	struct channel *all[MAX_LOOKS];
+};
+
+static void free_shelf(void *shelf)
 {
-	*pairing = (struct pairing){ g_ptr_array_new_with_free_func(flow_free),
-				     table_new(NULL),
-				     table_new(g_free),
-				     table_new(g_free),
-				     table_new(g_free),
-				     .traced = traced };
+	g_ptr_array_unref(shelf);
 }
 
-void pairing_free(struct pairing *pairing)
+void pairings_start(struct pairings *pairings)
 {
-	g_hash_table_unref(pairing->current);
-	g_hash_table_unref(pairing->buckets);
-	g_hash_table_unref(pairing->handshakes);
-	g_hash_table_unref(pairing->rejects);
-	g_ptr_array_unref(pairing->flows);
+	*pairings = (struct pairings){ g_array_new(false, true, sizeof(struct link_flows)),
+				       g_hash_table_new_full(NULL, NULL, NULL, free_shelf) };
 }
 
-static struct flow *get(struct pairing *pairing, const struct key *key)
+void pairings_free(struct pairings *pairings)
 {
-	const guint known = g_hash_table_size(pairing->current);
-	struct flow *flow = table_get(pairing->current, key, sizeof(*flow));
+	for (guint i = 0; i < pairings->links->len; i++)
+		g_clear_pointer(&g_array_index(pairings->links, struct link_flows, i).few,
+				free_shelf);
+	g_array_unref(pairings->links);
+	g_hash_table_unref(pairings->shelves);
+}
 
-	if (g_hash_table_size(pairing->current) != known) {
-		check_limit(pairing->flows->len);
-		g_ptr_array_add(pairing->flows, flow);
-		flow->link.data = flow;
-		flow->trace = pairing->traced ? g_new0(struct trace, 1) : NULL;
+static struct link_flows *flows_of(const struct pairings *pairings, uint32_t link)
+{
+	if (link_index(link) >= pairings->links->len)
+		g_array_set_size(pairings->links, link_index(link) + 1);
+	return &g_array_index(pairings->links, struct link_flows, link_index(link));
+}
+
+static void *shelf_key(uint32_t link, int64_t psn)
+{
+	const size_t key =
+		(size_t)link_index(link) * SHELVES + (((uint32_t)psn & MASK_24) >> SHELF_SHIFT);
+
+	return GSIZE_TO_POINTER(key); /* NOLINT(performance-no-int-to-ptr) */
+}
+
+static void unshelve(struct flow *flow)
+{
+	GPtrArray *shelf = g_steal_pointer(&flow->shelf);
+
+	g_ptr_array_remove_index_fast(shelf, flow->shelf_index);
+	if (flow->shelf_index < shelf->len)
+		((struct channel *)shelf->pdata[flow->shelf_index])->flow->shelf_index =
+			flow->shelf_index;
+}
+
+static void shelve(struct pairings *pairings, struct channel *channel)
+{
+	void *key = shelf_key(channel->key.link, channel->flow->window.next);
+	GPtrArray *shelf = flows_of(pairings, channel->key.link)->few
+				   ?: g_hash_table_lookup(pairings->shelves, key);
+
+	if (!shelf)
+		g_hash_table_insert(pairings->shelves, key, shelf = g_ptr_array_new());
+	channel->flow->shelf = shelf;
+	channel->flow->shelf_index = shelf->len;
+	g_ptr_array_add(shelf, channel);
+}
+
+void pairings_reshelve(struct pairings *pairings, struct channel *channel)
+{
+	if (!channel->flow->shelf || flows_of(pairings, channel->key.link)->few)
+		return;
+	unshelve(channel->flow);
+	shelve(pairings, channel);
+}
+
+void pairings_remove(struct pairings *pairings, struct channel *channel)
+{
+	if (channel->flow && channel->flow->shelf) {
+		unshelve(channel->flow);
+		flows_of(pairings, channel->key.link)->count--;
 	}
-	return flow;
 }
 
-static void withdraw(struct pairing *pairing, struct flow *flow)
+static void gather_shelf(struct neighbours *near, const GPtrArray *shelf, uint32_t from)
 {
-	if (!flow->bucket)
+	const uint32_t count = shelf ? MIN(shelf->len, MAX_LOOKS - near->count) : 0;
+
+	near->complete &= !shelf || count == shelf->len;
+	for (uint32_t i = 0; i < count; i++)
+		near->all[near->count++] =
+			shelf->pdata[count == shelf->len ? i : (from + i) % shelf->len];
+}
+
+/* The flows of a link that may be near a PSN. */
+static void gather(const struct pairings *pairings, uint32_t link, int64_t psn,
+		   struct neighbours *near)
+{
+	static const int64_t offsets[] = { 0, 1 << SHELF_SHIFT, -(1 << SHELF_SHIFT) };
+	const struct link_flows *flows = flows_of(pairings, link);
+
+	near->count = 0;
+	near->complete = true;
+	gather_shelf(near, flows->few, 0);
+	for (size_t i = 0; !flows->few && flows->count && i < ARRAY_SIZE(offsets); i++)
+		gather_shelf(
+			near,
+			g_hash_table_lookup(pairings->shelves, shelf_key(link, psn + offsets[i])),
+			flows->looked_until);
+}
+
+static void set_pairing(struct channel *channel, enum pairing pairing)
+{
+	channel->pairing = channel->peer->pairing = (uint8_t)pairing;
+	channel->votes = channel->peer->votes = 0;
+}
+
+/* As mlx5 and rxe choose it, through a flow label of 20 bits. */
+static uint16_t port_for(uint32_t qp, uint32_t other_qp)
+{
+	uint64_t label = (uint64_t)qp * other_qp;
+
+	label ^= label >> 20;
+	label ^= label >> 40;
+	label &= 0xfffff;
+	return (uint16_t)(0xc000 | ((label & 0x3fff) ^ label >> 14));
+}
+
+static enum port_fit fit_ports(const struct channel *responses, uint16_t port,
+			       const struct channel *requests)
+{
+	if (port != requests->flow->port)
+		return PORTS_DIFFER;
+	return port == port_for(responses->key.qp, requests->key.qp) ? PORTS_FOLLOW_QPS
+								     : PORTS_EQUAL;
+}
+
+/* How well the ports bear out the peer that a flow has. */
+static enum port_fit ports_with_peer(const struct channel *channel)
+{
+	const struct channel *peer = channel->peer;
+
+	return fit_ports(peer,
+			 peer->answers.count || !peer->flow ? peer->answers.port : peer->flow->port,
+			 channel);
+}
+
+/* The capture may have begun among flows that ran in step, and paired one before it knew this one.
+ */
+static void doubt_neighbours(const struct pairings *pairings, const struct channel *channel)
+{
+	const int64_t psn = channel->flow->first;
+	struct neighbours near;
+
+	gather(pairings, channel->key.link, psn, &near);
+	for (uint32_t i = 0; i < near.count; i++) {
+		struct channel *other = near.all[i];
+
+		if (other->pairing >= LIKELY && other->pairing < CERTAIN &&
+		    llabs(psn_near(psn, (uint32_t)other->flow->window.next) - psn) < NEAR_PSNS &&
+		    (other->flow->port == channel->flow->port ||
+		     ports_with_peer(other) == PORTS_DIFFER))
+			set_pairing(other, psn ? GUESSED : LIKELY);
+	}
+}
+
+void pairings_add(struct pairings *pairings, struct channel *channel)
+{
+	struct link_flows *flows = flows_of(pairings, channel->key.link);
+
+	if (flows->has_pairs && channel->pairing != CERTAIN)
+		doubt_neighbours(pairings, channel);
+	if (!flows->count++ && !flows->few)
+		flows->few = g_ptr_array_new();
+	if (flows->few && flows->count > FEW_FLOWS) {
+		g_autoptr(GPtrArray) all = g_steal_pointer(&flows->few);
+
+		for (guint i = 0; i < all->len; i++)
+			shelve(pairings, all->pdata[i]);
+	}
+	shelve(pairings, channel);
+}
+
+static void join(struct channel *a, struct channel *b)
+{
+	if (a && b) {
+		a->peer = b;
+		b->peer = a;
+		set_pairing(a, GUESSED);
+	} else if (a || b) {
+		(a ?: b)->peer = NULL;
+		(a ?: b)->pairing = UNPAIRED;
+	}
+}
+
+/* Their former peers get each other. */
+static void swap_to(struct channel *responses, struct channel *requests)
+{
+	struct channel *const all[] = { responses, requests, responses->peer, requests->peer };
+
+	if (responses->peer == requests)
 		return;
-	g_queue_unlink(&flow->bucket->flows, &flow->link);
-	if (!flow->bucket->flows.length)
-		g_hash_table_remove(pairing->buckets, flow->bucket);
-	flow->bucket = NULL;
+	join(all[2], all[3]);
+	join(responses, requests);
+	for (size_t i = 0; i < ARRAY_SIZE(all); i++)
+		if (all[i])
+			follow_answers(all[i]);
 }
 
-static void supersede(struct pairing *pairing, struct flow *flow)
+void pair_for_certain(struct channel *a, struct channel *b)
 {
-	if (!flow->superseded)
-		g_hash_table_remove(pairing->current, flow);
-	flow->superseded = true;
+	swap_to(a, b);
+	set_pairing(a, CERTAIN);
 }
 
-/* Leaves a connection as it is, and returns an empty flow for the next one on its QP. */
-static struct flow *renew(struct pairing *pairing, struct flow *flow)
+/* Whether the flow has ended as many messages since the last response as the MSN has risen. */
+static bool agrees_with_msn(const struct answers *answers, const struct flow *flow,
+			    const struct sighting *response, int64_t psn)
 {
-	withdraw(pairing, flow);
-	supersede(pairing, flow);
-	if (flow->peer)
-		supersede(pairing, flow->peer);
-	return get(pairing, &flow->key);
+	const struct pending *pending = &flow->pending;
+	const int64_t from = answers->steps ? flow_psn(flow, answers->level) : flow->first;
+	const uint32_t rise = (response->msn - answers->msn) & MASK_24;
+	int32_t at = pending_find(pending, from);
+	uint32_t ended = 0;
+
+	/* Where there is nothing to compare, nothing disagrees. */
+	if (!rise || (!answers->has_msn && flow->first) || flow->window.gaps ||
+	    (from > flow->first && at == -(int32_t)pending->answered))
+		return true;
+	for (int looked = 0; at < (int32_t)pending->count && pending_at(pending, at)->psn <= psn;
+	     at++) {
+		if (++looked > MAX_RUNS_COUNTED)
+			return true;
+		ended += pending_at(pending, at)->ends_message;
+	}
+	return ended == rise;
 }
 
-static void join(struct pairing *pairing, struct flow *a, struct flow *b)
+static enum psn_fit fit_psn(const struct channel *responses, const struct sighting *response,
+			    const struct flow *flow, enum port_fit ports)
 {
-	withdraw(pairing, a);
-	withdraw(pairing, b);
-	a->peer = b;
-	b->peer = a;
+	const int64_t psn = flow_psn(flow, response->psn);
+	const int64_t near = ports == PORTS_DIFFER ? NEAR_PSNS : NEAR_PSNS_ON_ONE_PORT;
+	const enum verb verb = opcodes[response->opcode].verb;
+	const struct run *run;
+
+	if (flow->transport != transport_of(response->opcode) || psn < flow->first - near ||
+	    psn >= flow->window.next + near)
+		return FITS_NOT;
+	run = completion_run_of(flow, psn);
+	if (!run)
+		return psn < flow->first || psn >= flow->window.next  ? FITS_NEARLY
+		       : is_nak(response) || psn < flow->acknowledged ? FITS_WITH_MSN
+								      : FITS_SENT;
+	if (is_nak(response))
+		return FITS_WITH_MSN;
+	if (verb != VERB_ACK)
+		return opcodes[run->opcode].verb >= VERB_READ ? FITS_WITH_MSN : FITS_NEARLY;
+	if (run->psn != psn || run->open)
+		return FITS_SENT;
+	return agrees_with_msn(&responses->answers, flow, response, psn) ? FITS_WITH_MSN
+									 : FITS_EXACTLY;
 }
 
-static uint32_t bucket_number(int64_t psn)
+static bool can_be_taken(const struct channel *requests, enum port_fit ports, enum psn_fit fit,
+			 bool displaced)
 {
-	return ((uint32_t)psn & MASK_24) >> WINDOW_SHIFT;
-}
-
-void pairing_offer(struct pairing *pairing, struct flow *flow)
-{
-	const struct key key = { flow->key.from, flow->key.to, bucket_number(flow->top), 0 };
-
-	if (flow->bucket && flow->bucket->key.number == key.number)
-		return;
-	withdraw(pairing, flow);
-	flow->bucket = table_get(pairing->buckets, &key, sizeof(struct bucket));
-	g_queue_push_head_link(&flow->bucket->flows, &flow->link);
-}
-
-static bool could_answer(const struct flow *flow, const struct wire_packet *packet)
-{
-	const enum verb verb = opcodes[packet->bth->opcode].verb;
-	const int64_t psn = flow_unwrap(flow, bth_psn(packet->bth));
-
-	if (flow->transport != packet->bth->opcode >> TRANSPORT_SHIFT ||
-	    (verb != VERB_ACK && !(flow->verbs & (1U << verb | 1U << VERB_FLUSH))))
+	if (!requests->peer)
+		return true;
+	if (requests->pairing == CERTAIN || ports < ports_with_peer(requests))
 		return false;
-	return psn >= flow->first_psn && psn > flow->top - WINDOW && psn < flow_expected(flow);
+	if (ports > ports_with_peer(requests))
+		return true;
+	return requests->pairing == GUESSED
+		       ? fit >= FITS_SENT
+		       : displaced && requests->pairing == LIKELY && fit >= FITS_EXACTLY;
 }
 
-static void match(struct pairing *pairing, struct flow *sender, const struct wire_packet *packet)
+struct choice {
+	struct channel *best;
+	int score;
+	int runner_up;
+	int nearby;  /* the best of all the others, even those that are taken */
+	bool unsure; /* some of the flows have gaps, so what they seem not to have sent, they may
+			have */
+	bool complete;
+};
+
+static int preference(const struct channel *responses, const struct channel *requests)
 {
-	struct flow *found = NULL;
-	uint32_t looks = 0, matches = 0;
+	return requests == responses->peer ? 2 : !requests->peer;
+}
 
-	for (int64_t ahead = 0; ahead <= WINDOW; ahead += WINDOW) {
-		const struct key key =
-			key_reversed(&sender->key, bucket_number(bth_psn(packet->bth) + ahead), 0);
-		const struct bucket *bucket = g_hash_table_lookup(pairing->buckets, &key);
+static struct choice choose(const struct pairings *pairings, const struct channel *channel,
+			    const struct sighting *response, bool displaced)
+{
+	struct choice choice = { 0 };
+	struct neighbours near;
 
-		for (const GList *link = bucket ? bucket->flows.head : NULL;
-		     link && ++looks <= MAX_LOOKS; link = link->next) {
-			struct flow *flow = link->data;
+	gather(pairings, link_reversed(channel->key.link), response->psn, &near);
+	choice.complete = near.complete;
+	for (uint32_t i = 0; i < near.count; i++) {
+		struct channel *other = near.all[i];
+		const enum port_fit ports = fit_ports(channel, response->port, other);
+		const enum psn_fit fit = other == channel
+						 ? FITS_NOT
+						 : fit_psn(channel, response, other->flow, ports);
+		const int score = fit ? (int)ports * PSN_FITS + (int)fit : 0;
 
-			if (!could_answer(flow, packet))
-				continue;
-			if (matches++)
-				found->ambiguous = flow->ambiguous = true;
-			found = flow;
+		if (!score ||
+		    (other != channel->peer && !can_be_taken(other, ports, fit, displaced))) {
+			choice.nearby = MAX(choice.nearby, score);
+			continue;
 		}
+		choice.unsure |= other->flow->window.gaps != NULL;
+		choice.runner_up = MAX(choice.runner_up, MIN(score, choice.score));
+		if (score > choice.score ||
+		    (score == choice.score &&
+		     preference(channel, other) > preference(channel, choice.best)))
+			choice.best = other;
+		choice.score = MAX(choice.score, score);
+		other->flow->had_rivals |= score == choice.runner_up;
 	}
-	if (matches == 1 && looks <= MAX_LOOKS)
-		join(pairing, found, sender);
-	else
-		sender->ambiguous |= matches || looks > MAX_LOOKS;
+	choice.nearby = MAX(choice.nearby, choice.runner_up);
+	return choice;
 }
 
-static bool is_new_connection(const struct flow *flow, const struct wire_packet *packet)
+/* Whether two scores differ only in how the PSNs fit. */
+static bool are_rivals(int score, int other)
 {
-	const int64_t psn = flow_unwrap(flow, bth_psn(packet->bth));
-
-	return flow->requests && flow->transport != TRANSPORT_UD &&
-	       (psn < flow->top - FAR_PSNS ||
-		psn > flow->top + flow->top_read / MIN_MTU + FAR_PSNS ||
-		psn < flow->first_psn - WINDOW);
+	return other && other / PSN_FITS >= score / PSN_FITS;
 }
 
-/* The two ends of a connection often have the same QP number, and never the same address. */
-static struct flow **recent(struct pairing *pairing, uint32_t qp, const uint8_t *to, uint32_t size)
+static void confirm(struct channel *channel, const struct choice *choice)
 {
-	return &pairing->recent[(qp * 5 + to[size - 1]) % RECENT_FLOWS];
+	const bool contested = are_rivals(choice->score, choice->runner_up);
+
+	if (choice->score == choice->runner_up ||
+	    (contested && choice->score % PSN_FITS < FITS_SENT))
+		return;
+	if (choice->score / PSN_FITS == PORTS_FOLLOW_QPS && !contested)
+		set_pairing(channel, CERTAIN);
+	else if (!choice->complete)
+		return;
+	else if (!are_rivals(choice->score, choice->nearby))
+		set_pairing(channel, ALONE);
+	else if (!contested || !choice->unsure || ++channel->votes >= VOTES_NEEDED)
+		set_pairing(channel, LIKELY);
 }
 
-static struct flow *look_up(struct pairing *pairing, const struct wire_packet *packet)
+static void match(struct pairings *pairings, struct channel *channel,
+		  const struct sighting *response, bool displaced)
 {
-	const uint32_t qp = bth_qp(packet->bth);
-	const uint32_t detail = wire_has(packet, FIELD_SOURCE_QP)
-					? (uint32_t)packet->values[FIELD_SOURCE_QP]
-					: CONNECTED;
-	struct flow **place = recent(pairing, qp, packet->destination, packet->address_kind);
-	struct flow *flow = *place;
-	struct key key;
+	const struct choice choice = choose(pairings, channel, response, displaced);
+	struct link_flows *flows = flows_of(pairings, link_reversed(channel->key.link));
 
-	if (likely(flow && flow->key.number == qp && flow->key.detail == detail &&
-		   !flow->superseded &&
-		   address_is(&flow->key.from, packet->address_kind, packet->source) &&
-		   address_is(&flow->key.to, packet->address_kind, packet->destination)))
-		return flow;
-	key = key_of(packet, qp, detail);
-	flow = get(pairing, &key);
-	/* Among many flows each of these misses the cache, so they are asked for together. */
-	for (size_t at = 0; at < offsetof(struct flow, first_time); at += CACHE_LINE)
-		__builtin_prefetch((const char *)flow + at);
-	__builtin_prefetch(flow->pending.all);
-	__builtin_prefetch(flow->ack_latency.cells);
-	/* Its answer is likely to follow. */
-	if (flow->peer)
-		*recent(pairing, flow->peer->key.number, packet->source, packet->address_kind) =
-			flow->peer;
-	return *place = flow;
+	if (!choice.best) {
+		flows->looked_until += choice.complete ? 0 : MAX_LOOKS;
+		return;
+	}
+	flows->has_pairs = true;
+	flows->looked_until = choice.best->flow->shelf_index;
+	swap_to(channel, choice.best);
+	if (channel->pairing == GUESSED)
+		confirm(channel, &choice);
 }
 
-struct flow *pairing_find(struct pairing *pairing, const struct wire_packet *packet)
+/* Looking through all of a link's flows for each response would take too long. */
+static bool is_time_to_look(const struct pairings *pairings, const struct channel *channel)
 {
-	const struct opcode *opcode = &opcodes[packet->bth->opcode];
-	struct flow *flow = look_up(pairing, packet);
+	const uint32_t flows = flows_of(pairings, link_reversed(channel->key.link))->count;
+	const uint64_t responses = channel->answers.count;
 
-	if (opcode->response && unlikely(!flow->peer))
-		match(pairing, flow, packet);
-	else if (!opcode->response && opcode->verb != VERB_CNP &&
-		 unlikely(is_new_connection(flow, packet)))
-		flow = renew(pairing, flow);
-	return flow;
+	return responses % (flows / (responses < EAGER_RESPONSES ? 32 : 2) + 1) == 0;
 }
 
-static struct flow *fresh(struct pairing *pairing, struct key key)
+void pairings_weigh_response(struct pairings *pairings, struct channel *channel,
+			     const struct sighting *response)
 {
-	struct flow *flow = get(pairing, &key);
+	const struct flow *flow = channel->peer ? channel->peer->flow : NULL;
+	const bool fits = flow && fit_psn(channel, response, flow, PORTS_DIFFER) >= FITS_EXACTLY;
 
-	return flow->peer || flow->requests || flow->responses ? renew(pairing, flow) : flow;
+	if (channel->pairing == LIKELY) {
+		channel->votes = fits ? 0 : channel->votes + 1;
+		if (channel->votes >= (flow && flow->window.gaps ? VOTES_NEEDED : 1))
+			match(pairings, channel, response, true);
+	} else if ((channel->peer && !fits) || is_time_to_look(pairings, channel)) {
+		match(pairings, channel, response, false);
+	}
 }
 
-static void take_reply(struct pairing *pairing, struct handshake *handshake, const struct cm *reply)
+/* A NAK for this very PSN; or for a timeout, responses that have stopped there. */
+static int explains(const struct channel *responses, const struct sighting *request,
+		    bool after_silence)
 {
-	const struct cm *request = &handshake->request;
-	const struct key *key = &handshake->key;
-	struct flow *active =
-		fresh(pairing, (struct key){ key->from, key->to, (uint32_t)reply->values[CM_QP],
-					     CONNECTED });
-	struct flow *passive =
-		fresh(pairing, key_reversed(key, (uint32_t)request->values[CM_QP], CONNECTED));
-	const uint32_t mtu = cm_has(request, CM_MTU) ? MIN_MTU / 2 << request->values[CM_MTU] : 0;
-
-	handshake->replied = true;
-	join(pairing, active, passive);
-	if (mtu >= MIN_MTU && mtu <= MAX_MTU)
-		active->mtu = passive->mtu = (uint16_t)mtu;
+	if (naks_find(responses->answers.naks, request->psn))
+		return 2;
+	return after_silence && responses->pairing == GUESSED && responses->answers.steps &&
+	       responses->answers.level == request->psn;
 }
 
-void pairing_take_cm(struct pairing *pairing, const struct wire_packet *packet, const struct cm *cm,
-		     uint64_t number)
+void pairings_weigh_step_back(struct pairings *pairings, struct channel *channel,
+			      const struct sighting *request)
 {
-	const struct key key = key_of(packet, (uint32_t)cm->values[CM_ID], 0);
-	const struct key asked = key_reversed(&key, (uint32_t)cm->values[CM_PEER_ID], 0);
-	struct handshake *handshake =
-		cm_has(cm, CM_PEER_ID) ? g_hash_table_lookup(pairing->handshakes, &asked) : NULL;
+	const bool after_silence =
+		request->time - channel->flow->time >= SHORTEST_TIMEOUT_NS &&
+		channel->pairing <= GUESSED &&
+		!window_lacks(&channel->flow->window, flow_psn(channel->flow, request->psn));
+	struct channel *best = channel->peer;
+	int best_score = best ? explains(best, request, after_silence) : 0, equals = 0;
+	struct neighbours near;
 
-	if (cm->message == CM_REQ && cm_has(cm, CM_QP)) {
-		handshake = table_get(pairing->handshakes, &key, sizeof(*handshake));
-		handshake->request = *cm;
-	} else if (cm->message == CM_REP && cm_has(cm, CM_QP) && handshake && !handshake->replied) {
-		take_reply(pairing, handshake, cm);
-	} else if (cm->message == CM_REJ) {
-		const int32_t port =
-			handshake ? cm_service_port(handshake->request.values[CM_SERVICE]) : -1;
-		const struct key why =
-			key_of(packet, (uint32_t)cm->values[CM_REASON], (uint32_t)(port + 1));
-		struct reject *reject = table_get(pairing->rejects, &why, sizeof(*reject));
+	gather(pairings, channel->key.link, request->psn, &near);
+	for (uint32_t i = 0; i < near.count; i++) {
+		const struct channel *other = near.all[i];
+		struct channel *responses = other->peer;
+		int score;
 
-		if (!reject->count++)
-			reject->packet = number;
+		if (other == channel || !responses || responses == channel ||
+		    other->pairing > LIKELY ||
+		    fit_ports(responses, responses->answers.port, channel) < ports_with_peer(other))
+			continue;
+		score = explains(responses, request, after_silence);
+		equals = score > best_score ? 0 : equals + (score == best_score);
+		if (score > best_score)
+			best = responses;
+		best_score = MAX(best_score, score);
+	}
+	if (!best_score)
+		return;
+	swap_to(best, channel);
+	if (!equals && near.complete && channel->pairing == GUESSED)
+		set_pairing(channel, LIKELY);
+}
+
+struct channel *pairings_find_newcomer(struct pairings *pairings, const struct channel *channel,
+				       const struct sighting *response, int64_t since)
+{
+	struct neighbours near;
+
+	gather(pairings, link_reversed(channel->key.link), response->psn, &near);
+	for (uint32_t i = 0; i < near.count; i++) {
+		struct channel *other = near.all[i];
+
+		if (!other->peer && other->flow->began.time > since &&
+		    fit_psn(channel, response, other->flow, PORTS_DIFFER) >= FITS_EXACTLY)
+			return other;
+	}
+	return NULL;
+}
+
+void pairings_settle(struct pairings *pairings, const GPtrArray *channels)
+{
+	bool changed = true;
+
+	for (int pass = 0; changed && pass < SETTLING_PASSES; pass++) {
+		changed = false;
+		for (guint i = 0; i < channels->len; i++) {
+			struct channel *channel = channels->pdata[i];
+			const struct answers *answers = &channel->answers;
+			const struct sighting last = { .psn = answers->psn,
+						       .msn = answers->msn,
+						       .port = answers->port,
+						       .opcode = answers->opcode,
+						       .syndrome = answers->level == answers->psn
+									   ? SYNDROME_NAK
+									   : 0 };
+
+			if (channel->pairing > GUESSED || !answers->steps || channel->superseded)
+				continue;
+			match(pairings, channel, &last, false);
+			changed |= channel->pairing > GUESSED;
+		}
 	}
 }

@@ -1,40 +1,44 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Finding a packet's flow, and which two QPs are connected: a packet names only its destination. */
-#ifndef REPORT_PAIRING_H
-#define REPORT_PAIRING_H
+/*
+ * Which flow a channel's responses answer. Short of a handshake or the kernel's word, that is
+ * inferred: from the UDP source port, then from PSNs and MSNs. While several flows fit, one is
+ * guessed, and the guess changes when later packets contradict it. So the sums stay right.
+ */
+#ifndef ANALYSIS_PAIRING_H
+#define ANALYSIS_PAIRING_H
 
-#include "analysis/flow.h"
-#include "wire/mad.h"
+#include "analysis/flow/channel.h"
 
-#define RECENT_FLOWS 256U
+#define SHELF_SHIFT 13
 
-struct pairing {
-	GPtrArray *flows;	/* all, in order of appearance */
-	GHashTable *current;	/* the newest flow of each key */
-	GHashTable *buckets;	/* unpaired flows, by hosts and PSN */
-	GHashTable *handshakes; /* CM requests, by hosts and ID */
-	GHashTable *rejects;
-	bool traced;
-	struct flow *recent[RECENT_FLOWS]; /* by QP; most packets are found here, with no hashing */
+struct pairings {
+	GArray *links;	     /* struct link_flows */
+	GHashTable *shelves; /* of the links that have many flows */
 };
 
-struct reject {
-	struct key
-		key; /* from who rejected; the number is the reason, and the detail the port + 1 */
-	uint64_t count;
-	uint64_t packet; /* the first */
-};
+void pairings_start(struct pairings *pairings);
+void pairings_free(struct pairings *pairings);
 
-void pairing_start(struct pairing *pairing, bool traced);
-void pairing_free(struct pairing *pairing);
+/* A reliable flow begins; its PSNs have reached another shelf; its connection has ended. */
+void pairings_add(struct pairings *pairings, struct channel *channel);
+void pairings_reshelve(struct pairings *pairings, struct channel *channel);
+void pairings_remove(struct pairings *pairings, struct channel *channel);
 
-/* The flow of a packet that has a BTH. A response pairs it, if only one flow can be meant. */
-struct flow *pairing_find(struct pairing *pairing, const struct wire_packet *packet);
+void pair_for_certain(struct channel *a, struct channel *b);
 
-/* After a request of an unpaired flow. */
-void pairing_offer(struct pairing *pairing, struct flow *flow);
+/* Before a response is taken, unless its channel's pairing is ALONE or CERTAIN. */
+void pairings_weigh_response(struct pairings *pairings, struct channel *channel,
+			     const struct sighting *response);
 
-void pairing_take_cm(struct pairing *pairing, const struct wire_packet *packet, const struct cm *cm,
-		     uint64_t number);
+/* Likewise, before a request that goes back. */
+void pairings_weigh_step_back(struct pairings *pairings, struct channel *channel,
+			      const struct sighting *request);
+
+/* A flow that began after this time, has no peer, and waits for just this response; or NULL. */
+struct channel *pairings_find_newcomer(struct pairings *pairings, const struct channel *channel,
+				       const struct sighting *response, int64_t since);
+
+/* Tries again with each channel's last response, now that more of the flows are known. */
+void pairings_settle(struct pairings *pairings, const GPtrArray *channels);
 
 #endif

@@ -56,6 +56,30 @@ void *table_get(GHashTable *table, const struct key *key, size_t size)
 	return member;
 }
 
+int compare_addresses(const struct address *a, const struct address *b)
+{
+	return (int)a->kind - (int)b->kind ?: memcmp(a->bytes, b->bytes, sizeof(a->bytes));
+}
+
+static int compare_members(const void *left, const void *right)
+{
+	const struct key *a = *(struct key *const *)left, *b = *(struct key *const *)right;
+
+	return compare_addresses(&a->from, &b->from) ?: compare_addresses(&a->to, &b->to) ?: COMPARE(a->number, b->number) ?: COMPARE(a->detail, b->detail);
+}
+
+GPtrArray *sorted_members(GHashTable *table)
+{
+	GPtrArray *members = g_ptr_array_sized_new(g_hash_table_size(table));
+	GHashTableIter each;
+	void *member;
+
+	for (g_hash_table_iter_init(&each, table); g_hash_table_iter_next(&each, &member, NULL);)
+		g_ptr_array_add(members, member);
+	g_ptr_array_sort(members, compare_members);
+	return members;
+}
+
 struct address_text address_text(const struct address *address)
 {
 	const uint8_t *bytes = address->bytes;

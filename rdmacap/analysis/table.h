@@ -28,8 +28,18 @@ GHashTable *table_new(GDestroyNotify release);
 /* The member with this key, which is added as `size` zeroed bytes if there is none. */
 void *table_get(GHashTable *table, const struct key *key, size_t size);
 
+/* Its members in the order of their keys. */
+GPtrArray *sorted_members(GHashTable *table);
+int compare_addresses(const struct address *a, const struct address *b);
+
 /* Ends the program if there are too many of something that memory grows with. */
 void check_limit(size_t count);
+
+/* For the caches in front of the tables: spreads similar numbers over the low bits. */
+static inline uint32_t scatter(uint64_t number)
+{
+	return (uint32_t)(number * UINT64_C(0x9e3779b97f4a7c15) >> 40);
+}
 
 /* A GID that maps an IPv4 address is that address. */
 static inline struct address address_of(enum address_kind kind, const uint8_t *bytes)

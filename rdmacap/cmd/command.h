@@ -36,6 +36,9 @@ uint64_t seconds_argument(const char *option, const char *text);
 /* The arguments joined by spaces, as tcpdump takes a filter. NULL if there are none. */
 char *join_arguments(char *const *arguments);
 
+/* Every header, and a whole CM message, inside any mirror's wrapping. */
+#define HEADERS_SNAPLEN 512
+
 #define LIVE_OPTIONS "i:s:B:"
 
 /* Returns false if the option is none of those. */

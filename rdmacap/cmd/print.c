@@ -8,9 +8,6 @@
 #include "render/packet/describe.h"
 #include "render/packet/stamp.h"
 
-/* Every header that a line shows, so that the adapter can keep the payload to itself. */
-#define HEADERS_SNAPLEN 512
-
 static const char usage[] =
 	"usage: rdmacap print [-i PORT | -r FILE] [OPTION...] [FILTER]\n"
 	"Prints one line a packet.\n"
@@ -61,6 +58,7 @@ static void parse(struct settings *settings, int argc, char **argv)
 	};
 
 	settings->live.snaplen = UINT32_MAX;
+	settings->live.packets_only = true;
 	for (int option;
 	     (option = getopt_long(argc, argv, ":hr:c:vtnl" LIVE_OPTIONS, options, NULL)) != -1;)
 		switch (option) {

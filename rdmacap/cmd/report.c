@@ -6,15 +6,15 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "capture/input.h"
+#include "analysis/analysis.h"
 #include "cmd/command.h"
 #include "render/output.h"
 
 #define EXIT_NOT_PROVEN 3
 #define EXIT_VIOLATED 4
+#define EXIT_INCONCLUSIVE 3
+#define EXIT_TROUBLE 5
 
-/* Every header, and a CM message's fields, inside any mirror's wrapping. */
-#define HEADERS_SNAPLEN 320
 #define BATCHES_A_CLOCK_READ 1024
 #define PROGRESS_NS (500 * NS_PER_MS)
 
@@ -25,8 +25,9 @@ static const char usage[] =
 	"\n"
 	"  -i PORT             capture on this port, until Ctrl-C\n"
 	"  --duration SECONDS  or for this time\n"
-	"  -s BYTES, -B KIB    with -i, the snapshot length (default: 320) and the ring's size\n"
+	"  -s BYTES, -B KIB    with -i, the snapshot length (default: 512) and the ring's size\n"
 	"  -f FILTER           the filter; or give it after the files\n"
+	"  --check             exit with 0 if healthy, 3 if inconclusive, and 5 for trouble\n"
 	"  --json              JSON in place of text\n"
 	"  --html FILE         also write a page with charts\n"
 	"  --pairs             list who talked to whom\n"
@@ -41,6 +42,7 @@ struct settings {
 	const char *html;
 	const char *forbid;
 	char *filter;
+	bool check;
 	bool json;
 	bool pairs;
 };
@@ -95,6 +97,7 @@ static void parse(struct settings *settings, int argc, char **argv)
 		{ "help", no_argument, NULL, 'h' },
 		{ "interface", required_argument, NULL, 'i' },
 		{ "duration", required_argument, NULL, 'D' },
+		{ "check", no_argument, NULL, 'K' },
 		{ "json", no_argument, NULL, 'J' },
 		{ "html", required_argument, NULL, 'H' },
 		{ "pairs", no_argument, NULL, 'P' },
@@ -115,6 +118,9 @@ static void parse(struct settings *settings, int argc, char **argv)
 			break;
 		case 'D':
 			settings->duration = seconds_argument("--duration", optarg);
+			break;
+		case 'K':
+			settings->check = true;
 			break;
 		case 'J':
 			settings->json = true;
@@ -151,28 +157,26 @@ static void show_progress(const struct input *input, uint64_t packets, uint64_t 
 		fprintf(stderr, ", %.0f%%", 100 * MIN(done, 1));
 }
 
-static void read_all(struct input *input, struct analysis *analysis, struct audit *audit)
+/* Returns what the input says of itself. */
+static struct coverage read_all(struct input *input, struct analysis *analysis, struct audit *audit)
 {
 	const bool watched = isatty(STDERR_FILENO);
 	const uint64_t first_due = now_ns(CLOCK_MONOTONIC) + PROGRESS_NS;
 	uint64_t due = first_due;
 	enum read_result result;
-	struct wire_packet packet;
+
 	struct batch batch;
 
 	for (uint32_t reads = 1; (result = input_read(input, &batch)) > READ_END; reads++) {
-		EACH_RECORD(record, &batch) {
-			wire_decode(record->link, record->bytes, &packet);
-			analysis_take(analysis, record, &packet);
-			if (audit)
-				audit_take(audit, record);
-		}
+		analysis_take(analysis, batch.records, batch.count);
+		for (uint32_t i = 0; audit && i < batch.count; i++)
+			audit_take(audit, &batch.records[i]);
 		if (watched && (result == READ_IDLE || reads % BATCHES_A_CLOCK_READ == 0))
-			show_progress(input, analysis->clock.packets, &due);
+			show_progress(input, analysis_packets(analysis), &due);
 	}
 	if (due != first_due)
 		fputs("\r\033[K", stderr);
-	analysis->coverage = input_coverage(input);
+	return input_coverage(input);
 }
 
 static bool finish(FILE *file, const char *name)
@@ -200,15 +204,26 @@ static bool write_all(const struct settings *settings, const struct report *repo
 	return page && !fclose(page) && written;
 }
 
+static int status_of(const struct settings *settings, const struct report *report, bool failed)
+{
+	const enum outcome audit = report->audit ? report->audit->outcome : AUDIT_HELD;
+
+	if (audit == AUDIT_VIOLATED)
+		return EXIT_VIOLATED;
+	if (failed)
+		return EXIT_FAILURE;
+	if (settings->check && report->verdict.health != HEALTHY)
+		return report->verdict.health == TROUBLE ? EXIT_TROUBLE : EXIT_INCONCLUSIVE;
+	return audit == AUDIT_NOT_PROVEN ? EXIT_NOT_PROVEN : EXIT_SUCCESS;
+}
+
 int report_main(int argc, char **argv)
 {
-	static const int statuses[] = {
-		[AUDIT_NOT_PROVEN] = EXIT_NOT_PROVEN, [AUDIT_VIOLATED] = EXIT_VIOLATED
-	};
 	struct settings settings = { .live.snaplen = HEADERS_SNAPLEN, .files = g_ptr_array_new() };
 	struct report report = { 0 };
 	struct audit audit = { 0 };
-	struct analysis analysis;
+	struct analysis *analysis;
+	struct coverage coverage;
 	struct input *input;
 	bool failed;
 
@@ -225,24 +240,24 @@ int report_main(int argc, char **argv)
 	if (settings.live.port)
 		complain("listening on %s%s", report.title,
 			 settings.duration ? "" : "; Ctrl-C gives the report");
-	analysis_start(&analysis, settings.html);
-
-	read_all(input, &analysis, settings.forbid ? &audit : NULL);
-	summary_make(&report.summary, &analysis);
-	verdict_make(&report.verdict, &report.summary);
+	analysis = analysis_new(
+		(struct analysis_options){ .traced = settings.html, .threaded = true });
+	coverage = read_all(input, analysis, settings.forbid ? &audit : NULL);
+	analysis_snapshot(analysis, &coverage, &report.snapshot);
+	verdict_make(&report.verdict, &report.snapshot);
 	if (settings.forbid)
-		audit_conclude(&audit, &report.summary);
-	failed = !write_all(&settings, &report) || analysis.coverage.failed;
-	if (analysis.coverage.failed)
+		audit_conclude(&audit, &report.snapshot);
+	failed = !write_all(&settings, &report) || coverage.failed;
+	if (coverage.failed)
 		input_explain(input);
 
 	verdict_free(&report.verdict);
-	g_array_unref(report.summary.rows);
-	analysis_free(&analysis);
+	snapshot_free(&report.snapshot);
+	analysis_free(analysis);
 	if (settings.forbid)
 		audit_free(&audit);
 	failed |= !input_close(input);
 	g_ptr_array_unref(settings.files);
 	g_free(settings.filter);
-	return failed && audit.outcome != AUDIT_VIOLATED ? EXIT_FAILURE : statuses[audit.outcome];
+	return status_of(&settings, &report, failed);
 }

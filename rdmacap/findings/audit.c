@@ -6,7 +6,7 @@
 #include <arpa/inet.h>
 #include <netinet/ether.h>
 
-#include "findings/notes.h"
+#include "findings/evidence.h"
 #include "findings/words.h"
 
 #define FIRST_PACKETS 5
@@ -131,12 +131,13 @@ static struct period common_period(const struct points *points)
 	return period;
 }
 
-static void find_doubts(struct audit *audit, const struct summary *summary, const GPtrArray *hosts)
+static void find_doubts(struct audit *audit, const struct snapshot *snapshot,
+			const GPtrArray *hosts)
 {
-	const struct coverage *coverage = &summary->analysis->coverage;
+	const struct coverage *coverage = &snapshot->coverage;
 	const struct period period = common_period(coverage->points);
 
-	list_shortfalls(audit->doubts, summary);
+	list_shortfalls(audit->doubts, snapshot);
 	list_lacks(audit->doubts, coverage);
 	if (!coverage->lacks && period.since > period.until)
 		say(audit->doubts, "The ports were not recorded at the same time.");
@@ -166,15 +167,15 @@ static void find_doubts(struct audit *audit, const struct summary *summary, cons
 	}
 }
 
-void audit_conclude(struct audit *audit, const struct summary *summary)
+void audit_conclude(struct audit *audit, const struct snapshot *snapshot)
 {
-	const struct analysis *analysis = summary->analysis;
-	const struct period period = common_period(analysis->coverage.points);
-	g_autofree char *ports = points_ports(analysis->coverage.points);
+
+	const struct period period = common_period(snapshot->coverage.points);
+	g_autofree char *ports = points_ports(snapshot->coverage.points);
 	GPtrArray *hosts = sorted_members(audit->hosts);
 
 	if (!audit->violations)
-		find_doubts(audit, summary, hosts);
+		find_doubts(audit, snapshot, hosts);
 	audit->outcome = audit->violations    ? AUDIT_VIOLATED
 			 : audit->doubts->len ? AUDIT_NOT_PROVEN
 					      : AUDIT_HELD;
@@ -195,7 +196,7 @@ void audit_conclude(struct audit *audit, const struct summary *summary)
 			hosts->len, ports,
 			duration_text((double)(period.until - period.since)).text,
 			date_text(period.since).text,
-			analysis->infiniband
+			snapshot->totals.infiniband
 				? ", and it misses retransmissions and multicast that it sends"
 				: "");
 	g_ptr_array_unref(hosts);

@@ -4,8 +4,8 @@
 #ifndef REPORT_AUDIT_H
 #define REPORT_AUDIT_H
 
+#include "analysis/snapshot.h"
 #include "findings/layers.h"
-#include "findings/summary.h"
 
 enum outcome {
 	AUDIT_HELD,
@@ -38,7 +38,7 @@ struct audit {
 /* Takes addresses with commas between them. A bad one is a usage error. */
 void audit_start(struct audit *audit, const char *list);
 void audit_take(struct audit *audit, const struct record *record);
-void audit_conclude(struct audit *audit, const struct summary *summary);
+void audit_conclude(struct audit *audit, const struct snapshot *snapshot);
 void audit_free(struct audit *audit);
 
 #endif

@@ -1,17 +1,28 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The findings, in sentences. */
-#ifndef REPORT_VERDICT_H
-#define REPORT_VERDICT_H
+/* Whether all is well, and if not, what is wrong. */
+#ifndef FINDINGS_VERDICT_H
+#define FINDINGS_VERDICT_H
 
-#include "findings/words.h"
+#include "findings/evidence.h"
+#include "findings/finding.h"
 
-struct verdict {
-	GPtrArray *findings; /* worst first */
-	GPtrArray *notes;    /* on the capture itself */
-	bool healthy;
+enum health {
+	HEALTHY,
+	TROUBLE,
+	INCONCLUSIVE,
 };
 
-void verdict_make(struct verdict *verdict, const struct summary *summary);
+extern const char *const health_names[];
+
+struct verdict {
+	enum health health;
+	GArray *findings;     /* the worst first */
+	GPtrArray *sentences; /* the outcome, unless it is trouble, and then each finding's text */
+	GPtrArray *notes;     /* about the capture */
+};
+
+/* Puts the snapshot's rows in order, the worst first. */
+void verdict_make(struct verdict *verdict, struct snapshot *snapshot);
 void verdict_free(struct verdict *verdict);
 
 #endif

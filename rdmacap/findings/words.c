@@ -2,6 +2,7 @@
 #include "findings/words.h"
 
 #include <stdarg.h>
+#include <stdio.h>
 #include <time.h>
 
 struct words words_of(const char *format, ...)
@@ -39,6 +40,49 @@ struct words date_text(uint64_t ns)
 	return words;
 }
 
+struct words point_name(const struct point *point)
+{
+	const struct origin *origin = &point->origin;
+
+	return words_of("%s%s%s", origin->port ?: "the port", origin->host ? " of " : "",
+			origin->host ?: "");
+}
+
+const char *protocol_name(enum wire_kind kind)
+{
+	return kind == WIRE_INFINIBAND ? "InfiniBand"
+	       : kind == WIRE_ROCE_V1  ? "RoCE v1"
+				       : "RoCE v2";
+}
+
+struct words scaled(double value)
+{
+	static const char *const prefixes[] = { "", "k", "M", "G", "T", "P", "E" };
+	struct words words;
+	size_t i = 0;
+
+	for (; value >= (i ? 999.5 : 9999.5) && i + 1 < ARRAY_SIZE(prefixes); i++)
+		value /= 1000;
+	snprintf(words.text, sizeof(words.text), i ? "%.3g%s" : "%.0f%s", value, prefixes[i]);
+	return words;
+}
+
+struct words rate_text(double bits_a_second)
+{
+	static const char *const prefixes[] = { "", "k", "M", "G", "T" };
+	size_t i = 0;
+
+	for (; bits_a_second >= 999.5 && i + 1 < ARRAY_SIZE(prefixes); i++)
+		bits_a_second /= 1000;
+	return words_of(bits_a_second < 10 ? "%.2g %sb/s" : "%.0f %sb/s", bits_a_second,
+			prefixes[i]);
+}
+
+GString *next_item(GString *text, size_t start, const char *separator)
+{
+	return text->len > start ? g_string_append(text, separator) : text;
+}
+
 static struct words end_name(const struct address *address, int32_t qp)
 {
 	return qp < 0 ? words_of("%s", address_text(address).text)
@@ -47,8 +91,9 @@ static struct words end_name(const struct address *address, int32_t qp)
 
 struct words flow_name(const struct row *row)
 {
-	return words_of("%s > %s", end_name(&row->requester, row->requester_qp).text,
-			end_name(&row->responder, row->responder_qp).text);
+	return words_of("%s > %s%s", end_name(&row->hosts->from, row->requester_qp).text,
+			end_name(&row->hosts->to, row->responder_qp).text,
+			row->flows > 1 ? words_of(" (%u QPs)", row->flows).text : "");
 }
 
 void say(GPtrArray *sentences, const char *format, ...)

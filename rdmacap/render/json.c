@@ -3,6 +3,8 @@
 #include "render/json-text.h"
 
 #include "common/say.h"
+#include "findings/filters.h"
+#include "render/json-flows.h"
 #include "render/output.h"
 
 #define PAGE_FLOWS 1000U
@@ -32,39 +34,12 @@ static json_t *sentences_of(const GPtrArray *sentences)
 	return array;
 }
 
-static json_t *latency_of(const struct latency *latency)
-{
-	if (!latency->count)
-		return json_pack("{sI sn sn sn}", "samples", whole(0), "median", "p99", "max");
-	return json_pack("{sI sf sf sf}", "samples", whole(latency->count), "median",
-			 latency_quantile(latency, 0.5) / 1e3, "p99",
-			 latency_quantile(latency, 0.99) / 1e3, "max", (double)latency->max / 1e3);
-}
-
-static json_t *end_of(const struct address *address, int32_t qp)
-{
-	return json_pack("{ss so}", "address", address_text(address).text, "qp", optional(qp));
-}
-
-static json_t *fatal_of(const struct trouble *trouble)
-{
-	const struct fatal *fatal = &trouble->fatal;
-	const struct request *request = &fatal->request;
-
-	if (!trouble->fatal_naks)
-		return json_null();
-	return json_pack("{ss sI sI so? so}", "reason", nak_reason(fatal->syndrome), "psn",
-			 whole(fatal->psn), "packet", whole(fatal->packet), "request",
-			 request->packet ? json_string(opcodes[request->opcode].name) : NULL,
-			 "request_packet", optional(request->packet ? whole(request->packet) : -1));
-}
-
-struct count {
+struct named_count {
 	const char *key;
 	uint64_t value;
 };
 
-static json_t *with_counts(json_t *object, const struct count *counts)
+static json_t *with_counts(json_t *object, const struct named_count *counts)
 {
 	for (; counts->key; counts++)
 		json_object_set_new_nocheck(object, counts->key,
@@ -72,90 +47,102 @@ static json_t *with_counts(json_t *object, const struct count *counts)
 	return object;
 }
 
-#define COUNTS(object, ...) with_counts(object, (const struct count[]){ __VA_ARGS__, { 0 } })
+#define COUNTS(object, ...) with_counts(object, (const struct named_count[]){ __VA_ARGS__, { 0 } })
 
-static json_t *operations_of(const struct flow *flow)
+static json_t *estimate_of(const struct snapshot *snapshot)
 {
-	json_t *object = json_object();
+	const struct estimate estimate = estimate_traffic(snapshot);
 
-	for (size_t verb = 0; verb < VERB_ACK; verb++)
-		if (flow->completed[verb].messages)
-			json_object_set_new(object, verb_names[verb],
-					    COUNTS(json_object(),
-						   { "messages", flow->completed[verb].messages },
-						   { "bytes", flow->completed[verb].bytes }));
-	return object;
+	return COUNTS(json_pack("{sf}", "bps", estimate.bits_a_second),
+		      { "messages", estimate.messages }, { "bytes", estimate.bytes });
 }
 
-static json_t *flow_of(const struct row *row)
+static json_t *ring_drops_of(const struct drops *drops)
 {
-	static const char *const pairings[] = {
-		[ROW_PAIRED] = "paired", [ROW_UNPAIRED] = "unpaired", [ROW_AMBIGUOUS] = "ambiguous"
-	};
-	const struct trouble *own = row->own, *peers = row->peers;
-	const struct flow *flow = row->flow;
-	json_t *object =
-		json_pack("{so so ss ss}", "requester", end_of(&row->requester, row->requester_qp),
-			  "responder", end_of(&row->responder, row->responder_qp), "transport",
-			  row_transport(row), "pairing", pairings[row->pairing]);
+	return drops->certainty == SNIFFER_SOME ? json_null() : known(drops->ring);
+}
 
-	COUNTS(object, { "requests", flow->requests }, { "responses", row->responses },
-	       { "resent", row->resent }, { "seq_naks", peers->sequence_naks },
-	       { "rnr_naks", peers->rnr_naks }, { "other_naks", peers->fatal_naks },
-	       { "timeouts", own->timeouts }, { "unanswered_retries", own->fruitless },
-	       { "messages", row->completed.messages }, { "bytes", row->completed.bytes },
-	       { "bytes_sent", row->sent_bytes }, { "missed", row->missed }, { "gaps", row->gaps },
-	       { "cnps", row->cnps }, { "ecn_marks", row->marks },
-	       { "wrong_icrcs", row->wrong_icrcs });
-	json_object_update_new(
-		object,
-		json_pack("{so so so sf sf sf so so so so so}", "resent_by",
-			  COUNTS(json_object(), { "seq_nak", own->resent[CAUSE_SEQUENCE] },
-				 { "rnr", own->resent[CAUSE_RNR] },
-				 { "timeout", own->resent[CAUSE_TIMEOUT] },
-				 { "read", own->resent[CAUSE_READ] },
-				 { "unknown", own->resent[CAUSE_UNKNOWN] }),
-			  "losses",
-			  COUNTS(json_object(), { "requests_before", own->lost_before },
-				 { "requests_beyond", own->lost_beyond },
-				 { "responses_before", own->answers_lost_before },
-				 { "responses_beyond", own->answers_lost_beyond }),
-			  "operations", operations_of(flow), "seconds", row->seconds, "goodput_bps",
-			  row_goodput(row), "stalled_us", (double)own->stalled / 1e3,
-			  "ack_latency_us", latency_of(&flow->ack_latency), "read_latency_us",
-			  latency_of(&flow->read_latency), "dscp", optional(flow->dscp), "priority",
-			  optional(flow->priority), "fatal", fatal_of(peers)));
-	return object;
+static json_t *optional_text(const char *text)
+{
+	return text ? text_of(text) : json_null();
 }
 
 static json_t *capture_of(const struct report *report)
 {
-	const struct summary *summary = &report->summary;
-	const struct analysis *analysis = summary->analysis;
-	const struct drops *drops = &analysis->coverage.drops;
-	g_autofree char *ports = points_ports(analysis->coverage.points);
+	const struct snapshot *snapshot = &report->snapshot;
+	const struct totals *totals = &snapshot->totals;
+	const struct drops *drops = &snapshot->coverage.drops;
+	const uint64_t *counts = snapshot->sum.counts;
+	g_autofree char *ports = points_ports(snapshot->coverage.points);
 	json_t *traffic = json_object();
 
 	for (size_t i = 0; i < TRAFFICS; i++)
 		json_object_set_new(traffic, traffic_names[i].key,
-				    COUNTS(json_object(),
-					   { "packets", analysis->traffic[i].messages },
-					   { "bytes", analysis->traffic[i].bytes }));
-	return COUNTS(json_pack("{so sI so so so so? so? sf so so}", "name", text_of(report->title),
-				"packets", whole(analysis->clock.packets), "dropped",
-				drops->certainty == SNIFFER_SOME ? json_null() : known(drops->ring),
-				"port_dropped", known(drops->port), "link_changes",
-				known(drops->link_changes), "ports", ports ? text_of(ports) : NULL,
-				"start",
-				analysis->clock.packets
-					? json_string(date_text(analysis->clock.first_stamp).text)
-					: NULL,
-				"seconds", (double)analysis->clock.latest / 1e9, "traffic", traffic,
-				"notes", sentences_of(report->verdict.notes)),
-		      { "flows", summary->rows->len }, { "missed", summary->missed },
-		      { "gaps", summary->gaps }, { "duplicates", summary->duplicates },
-		      { "reordered", summary->reordered }, { "time_jumps", analysis->clock.jumps },
-		      { "wrong_icrcs", analysis->wrong_icrcs });
+				    COUNTS(json_object(), { "packets", totals->traffic[i].packets },
+					   { "bytes", totals->traffic[i].bytes }));
+	return COUNTS(
+		json_pack("{so sI so so so so so sf so so so so}", "name", text_of(report->title),
+			  "packets", whole(totals->clock.packets), "dropped", ring_drops_of(drops),
+			  "port_dropped", known(drops->port), "link_changes",
+			  known(drops->link_changes), "ports", optional_text(ports), "start",
+			  optional_text(totals->clock.packets
+						? date_text(totals->clock.first_stamp).text
+						: NULL),
+			  "seconds", (double)totals->clock.latest / 1e9, "traffic", traffic,
+			  "notes", sentences_of(report->verdict.notes), "estimated",
+			  estimate_of(snapshot), "wrong_icrcs",
+			  known((struct known){ totals->wrong_icrcs, totals->checked_icrcs })),
+		{ "flows", snapshot->rows->len }, { "missed", counts[COUNT_MISSED] },
+		{ "gaps", counts[COUNT_GAPS] }, { "duplicates", counts[COUNT_DUPLICATES] },
+		{ "reordered", counts[COUNT_REORDERED] }, { "time_jumps", totals->clock.jumps },
+		{ "checked_icrcs", totals->checked_icrcs });
+}
+
+json_t *json_of_counters(const struct counter_set *set)
+{
+	json_t *object = set->sampled ? json_object() : json_null();
+
+	for (uint32_t i = 0; set->sampled && i < set->count; i++)
+		json_object_set_new(
+			object, set->moved[i].name,
+			known((struct known){ set->moved[i].difference, set->moved[i].known }));
+	return object;
+}
+
+static json_t *points_of(const struct snapshot *snapshot)
+{
+	const struct points *points = snapshot->coverage.points;
+	json_t *array = json_array();
+
+	for (uint32_t i = 0; i < points->all->len; i++) {
+		const struct point *point = points_at(points, i);
+
+		json_array_append_new(array,
+				      json_pack("{so so sI so sn so}", "host",
+						optional_text(point->origin.host), "port",
+						optional_text(point->origin.port), "packets",
+						whole(snapshot_packets_at(snapshot, i)), "dropped",
+						ring_drops_of(&point->drops), "clock_offset_us",
+						"counters", json_of_counters(&point->counters)));
+	}
+	return array;
+}
+
+json_t *json_of_finding(const struct snapshot *snapshot, const struct finding *finding)
+{
+	const struct row *row =
+		finding->flow == NO_FLOW ? NULL : snapshot_row(snapshot, (guint)finding->flow);
+	g_autofree char *capture = row ? capture_filter(row) : NULL,
+			*display = row ? display_filter(row) : NULL;
+	const bool seen = finding->at.frame;
+
+	return json_pack("{ss ss so so sI so so ss? ss?}", "kind", finding_names[finding->kind],
+			 "severity", severity_names[finding->severity], "text",
+			 text_of(finding->text), "flow", optional(finding->flow), "point",
+			 whole(finding->at.point), "packet",
+			 optional(seen ? whole(finding->at.frame) : -1), "time",
+			 seen ? json_real((double)finding->at.time / 1e9) : json_null(), "filter",
+			 capture, "display_filter", display);
 }
 
 static json_t *audit_of(const struct audit *audit)
@@ -176,26 +163,26 @@ static json_t *hosts_of(const struct key *key)
 			 address_text(&key->to).text);
 }
 
-static json_t *talk_of(const void *member)
+static json_t *pair_of(const void *member)
 {
-	const struct talk *talk = member;
-	json_t *object = hosts_of(&talk->key);
+	const struct host_pair *pair = member;
+	json_t *object = hosts_of(&pair->key);
 
 	json_object_set_new(object, "pkey",
-			    optional(talk->key.number == NO_PKEY ? -1 : whole(talk->key.number)));
-	return COUNTS(object, { "packets", talk->packets }, { "bytes", talk->bytes });
+			    optional(pair->key.number == NO_PKEY ? -1 : whole(pair->key.number)));
+	return COUNTS(object, { "packets", pair->volume.packets }, { "bytes", pair->volume.bytes });
 }
 
 static json_t *reject_of(const void *member)
 {
-	const struct reject *reject = member;
+	const struct cm_failure *reject = member;
 	json_t *object = hosts_of(&reject->key);
 
 	json_object_update_new(object,
 			       json_pack("{ss so}", "reason", cm_reject_reason(reject->key.number),
-					 "port", optional(whole(reject->key.detail) - 1)));
-	return COUNTS(object, { "code", reject->key.number }, { "count", reject->count },
-		      { "packet", reject->packet });
+					 "port", optional(reject->port ?: -1)));
+	return COUNTS(object, { "code", reject->key.number }, { "count", reject->connections },
+		      { "packet", reject->first.frame });
 }
 
 /* Takes the value over. */
@@ -210,34 +197,45 @@ static void put(FILE *file, const char *before, json_t *value)
 	json_decref(value);
 }
 
-static void put_table(FILE *file, const char *key, GHashTable *table,
+static void put_table(FILE *file, const char *key, const GPtrArray *members,
 		      json_t *(*convert)(const void *), guint limit)
 {
-	GPtrArray *members = sorted_members(table);
 
 	fprintf(file, ",\n \"%s\": [", key);
 	for (guint i = 0; i < MIN(members->len, limit); i++)
 		put(file, i ? ",\n  " : "\n  ", convert(members->pdata[i]));
 	fputc(']', file);
-	g_ptr_array_unref(members);
 }
 
 /* Leaves the object open. */
 static void put_report(const struct report *report, FILE *file, guint limit)
 {
-	const struct summary *summary = &report->summary;
+	const struct snapshot *snapshot = &report->snapshot;
+	const struct verdict *verdict = &report->verdict;
+	g_autoptr(GPtrArray) rejects = g_ptr_array_new();
+	json_t *findings = json_array();
 
+	for (guint i = 0; i < verdict->findings->len; i++)
+		json_array_append_new(findings,
+				      json_of_finding(snapshot, &g_array_index(verdict->findings,
+									       struct finding, i)));
+	for (guint i = 0; i < snapshot->cm_failures->len; i++)
+		if (((const struct cm_failure *)snapshot->cm_failures->pdata[i])->end ==
+		    HANDSHAKE_REJECTED)
+			g_ptr_array_add(rejects, snapshot->cm_failures->pdata[i]);
 	put(file, "{\"capture\": ", capture_of(report));
-	put(file, ",\n \"healthy\": ", json_boolean(report->verdict.healthy));
-	put(file, ",\n \"verdict\": ", sentences_of(report->verdict.findings));
+	put(file, ",\n \"outcome\": ", json_string(health_names[verdict->health]));
+	put(file, ",\n \"healthy\": ", json_boolean(verdict->health == HEALTHY));
+	put(file, ",\n \"verdict\": ", sentences_of(verdict->sentences));
+	put(file, ",\n \"findings\": ", findings);
+	put(file, ",\n \"points\": ", points_of(snapshot));
 	put(file, ",\n \"audit\": ", audit_of(report->audit));
 	fputs(",\n \"flows\": [", file);
-	for (guint i = 0; i < MIN(summary->rows->len, limit); i++)
-		put(file, i ? ",\n  " : "\n  ", flow_of(summary_row(summary, i)));
+	write_json_flows(snapshot, limit, file);
 	fputc(']', file);
-	put_table(file, "rejects", summary->analysis->pairing.rejects, reject_of, limit);
+	put_table(file, "rejects", rejects, reject_of, limit);
 	if (report->pairs)
-		put_table(file, "pairs", summary->analysis->talks, talk_of, limit);
+		put_table(file, "pairs", snapshot->pairs, pair_of, limit);
 }
 
 void write_json(const struct report *report, FILE *file)
@@ -251,7 +249,7 @@ static json_t *trace_of(const struct row *row)
 	json_t *all = json_array();
 
 	for (size_t mark = 0; mark < MARKS; mark++) {
-		const struct series *series = &row->flow->trace->series[mark];
+		const struct series *series = &row->trace->series[mark];
 		json_t *points = json_array();
 
 		for (guint i = 0; series->points && i < series->points->len; i++) {
@@ -268,16 +266,16 @@ static json_t *trace_of(const struct row *row)
 
 void write_page_data(const struct report *report, FILE *file)
 {
-	const struct summary *summary = &report->summary;
-	const struct timeline *timeline = &summary->analysis->timeline;
+	const struct snapshot *snapshot = &report->snapshot;
+	const struct timeline *timeline = &snapshot->totals.timeline;
 	json_t *bins = json_array(), *traces = json_array();
 
 	for (uint32_t i = 0; i < timeline->used; i++)
 		json_array_append_new(bins, json_pack("[II]", whole(timeline->bytes[i]),
-						      whole(timeline->resent[i])));
-	for (guint i = 0; i < summary->rows->len && json_array_size(traces) < PAGE_TRACES; i++)
-		if (summary_row(summary, i)->flow->requests)
-			json_array_append_new(traces, trace_of(summary_row(summary, i)));
+						      whole(snapshot->resent.bytes[i])));
+	for (guint i = 0; i < snapshot->rows->len && json_array_size(traces) < PAGE_TRACES; i++)
+		if (snapshot_row(snapshot, i)->trace)
+			json_array_append_new(traces, trace_of(snapshot_row(snapshot, i)));
 	put_report(report, file, PAGE_FLOWS);
 	put(file, ",\n \"timeline\": ",
 	    json_pack("{sI so}", "width", whole(UINT64_C(1) << timeline->shift), "bins", bins));

@@ -3,6 +3,7 @@
 #ifndef REPORT_OUTPUT_H
 #define REPORT_OUTPUT_H
 
+#include <jansson.h>
 #include <stdio.h>
 
 #include "findings/audit.h"
@@ -10,7 +11,7 @@
 
 struct report {
 	const char *title;
-	struct summary summary;
+	struct snapshot snapshot;
 	struct verdict verdict;
 	const struct audit *audit; /* or NULL */
 	bool pairs;
@@ -19,6 +20,9 @@ struct report {
 void write_text(const struct report *report, FILE *file);
 void write_json(const struct report *report, FILE *file);
 void write_html(const struct report *report, FILE *file);
+
+json_t *json_of_finding(const struct snapshot *snapshot, const struct finding *finding);
+json_t *json_of_counters(const struct counter_set *set);
 
 /* The first packets that broke an isolation, a line each. */
 GPtrArray *violation_lines(const struct audit *audit);

@@ -3,11 +3,13 @@
 #include <string.h>
 
 #include "common/say.h"
+#include "findings/filters.h"
 #include "render/output.h"
 
 #define COLUMNS 100
-#define NAME_COLUMNS 39
+#define NAME_COLUMNS 37
 #define TOP_FLOWS 20
+#define FILTERS_SHOWN 3
 
 /* Lines after the first are indented by two more. */
 static void wrap(FILE *file, const char *sentence, int indent)
@@ -34,92 +36,150 @@ static void wrap_all(FILE *file, const GPtrArray *sentences, int indent)
 		wrap(file, sentences->pdata[i], indent);
 }
 
-/* In five columns at most. */
-static struct words scaled(double value)
+static const struct quantiles *latency_of(const struct row *row)
 {
-	static const char *const prefixes[] = { "", "k", "M", "G", "T", "P", "E" };
-	struct words words;
-	size_t i = 0;
-
-	for (; value >= (i ? 999.5 : 9999.5) && i + 1 < ARRAY_SIZE(prefixes); i++)
-		value /= 1000;
-	snprintf(words.text, sizeof(words.text), i ? "%.3g%s" : "%.0f%s", value, prefixes[i]);
-	return words;
+	return row->read_latency.samples > row->ack_latency.samples ? &row->read_latency
+								    : &row->ack_latency;
 }
 
-static struct words quantile_text(const struct row *row, double quantile)
+static struct words latency_text(const struct row *row, float ns)
 {
-	const struct flow *flow = row->flow;
-	const struct latency *latency = flow->read_latency.count > flow->ack_latency.count
-						? &flow->read_latency
-						: &flow->ack_latency;
-
-	return latency->count ? duration_text(latency_quantile(latency, quantile))
-			      : (struct words){ "-" };
+	return latency_of(row)->samples ? duration_text(ns) : (struct words){ "-" };
 }
 
-static void write_flows(const struct summary *summary, FILE *file)
+static void write_flows(const struct snapshot *snapshot, FILE *file)
 {
 	static const char format[] = "%-*s %-4s %5s %5s %5s %5s %5s %5s %7s %7s\n";
 
-	if (!summary->rows->len)
+	if (!snapshot->rows->len)
 		return;
 	fputc('\n', file);
-	fprintf(file, format, NAME_COLUMNS, "Requester > responder", "Type", "Pkts", "Again",
-		"NAKs", "Msgs", "Bytes", "Bit/s", "Median", "99%");
-	for (guint i = 0; i < MIN(summary->rows->len, TOP_FLOWS); i++) {
-		const struct row *row = summary_row(summary, i);
+	fprintf(file, format, NAME_COLUMNS, "Requester > responder", "Type", "Port", "Pkts",
+		"Again", "NAKs", "Msgs", "Bit/s", "Median", "99%");
+	for (guint i = 0; i < MIN(snapshot->rows->len, TOP_FLOWS); i++) {
+		const struct row *row = snapshot_row(snapshot, i);
 		const struct words name = flow_name(row);
 		const bool apart = strlen(name.text) > NAME_COLUMNS;
 
 		if (apart)
 			wrap(file, name.text, 0);
 		fprintf(file, format, NAME_COLUMNS, apart ? "" : name.text, row_transport(row),
-			scaled((double)row->flow->requests).text, scaled((double)row->resent).text,
-			scaled((double)(row->peers->sequence_naks + row->peers->rnr_naks +
-					row->peers->fatal_naks))
-				.text,
-			scaled((double)row->completed.messages).text,
-			scaled((double)row->completed.bytes).text, scaled(row_goodput(row)).text,
-			quantile_text(row, 0.5).text, quantile_text(row, 0.99).text);
+			row->requests_framing.kind == WIRE_ROCE_V2 ? words_of("%u", row->port).text
+								   : "-",
+			scaled((double)row->requests).text, scaled((double)row_resent(row)).text,
+			scaled((double)row_naks(row)).text,
+			scaled((double)row_completed(row).messages).text,
+			scaled(row_goodput(row)).text,
+			latency_text(row, latency_of(row)->median).text,
+			latency_text(row, latency_of(row)->p99).text);
 	}
-	if (summary->rows->len > TOP_FLOWS)
+	if (snapshot->rows->len > TOP_FLOWS)
 		fprintf(file, "and %s, which --json lists\n",
-			counted(summary->rows->len - TOP_FLOWS, "more flow").text);
+			counted(snapshot->rows->len - TOP_FLOWS, "more flow").text);
+	wrap(file,
+	     "Port is the UDP source port, which picks the path. Median and 99% are the time from "
+	     "a request to "
+	     "its ACK, or from a READ to its last response, as seen at the capture point.",
+	     0);
 }
 
-static void write_traffic(const struct analysis *analysis, FILE *file)
+static void write_traffic(const struct totals *totals, FILE *file)
 {
-	if (!analysis->clock.packets)
+	if (!totals->clock.packets)
 		return;
-	fprintf(file, "\n%s in %s from %s:\n", counted(analysis->clock.packets, "packet").text,
-		duration_text((double)analysis->clock.latest).text,
-		date_text(analysis->clock.first_stamp).text);
+	fprintf(file, "\n%s in %s from %s:\n", counted(totals->clock.packets, "packet").text,
+		duration_text((double)totals->clock.latest).text,
+		date_text(totals->clock.first_stamp).text);
 	for (size_t i = 0; i < TRAFFICS; i++)
-		if (analysis->traffic[i].messages)
-			fprintf(file, "  %-12s %12ju packets %16ju bytes\n", traffic_names[i].words,
-				(uintmax_t)analysis->traffic[i].messages,
-				(uintmax_t)analysis->traffic[i].bytes);
+		if (totals->traffic[i].packets)
+			fprintf(file, "  %-14s %10ju packets %16ju bytes\n", traffic_names[i].words,
+				(uintmax_t)totals->traffic[i].packets,
+				(uintmax_t)totals->traffic[i].bytes);
 }
 
-static void write_pairs(const struct analysis *analysis, FILE *file)
+static void write_counters(const struct point *point, FILE *file)
 {
-	GPtrArray *talks = sorted_members(analysis->talks);
+	const struct counter_set *set = &point->counters;
 
+	if (!set->count)
+		return;
+	fputc('\n', file);
+	wrap(file,
+	     words_of("Counters that moved on %s in %s:", point_name(point).text,
+		      duration_text((double)set->duration).text)
+		     .text,
+	     0);
+	for (const struct counter *counter = set->moved; counter < set->moved + set->count;
+	     counter++)
+		wrap(file,
+		     words_of("%s %s: %s", counter->name,
+			      counter->known ? words_of("+%ju", (uintmax_t)counter->difference).text
+					     : "unknown",
+			      counter->kind->meaning)
+			     .text,
+		     2);
+}
+
+static void write_pairs(const GPtrArray *pairs, FILE *file)
+{
 	fprintf(file, "\n%5s %5s %-6s %s\n", "Pkts", "Bytes", "P_Key", "From > to");
-	for (guint i = 0; i < talks->len; i++) {
-		const struct talk *talk = talks->pdata[i];
+	for (guint i = 0; i < pairs->len; i++) {
+		const struct host_pair *pair = pairs->pdata[i];
 
-		fprintf(file, "%5s %5s ", scaled((double)talk->packets).text,
-			scaled((double)talk->bytes).text);
-		if (talk->key.number == NO_PKEY)
+		fprintf(file, "%5s %5s ", scaled((double)pair->volume.packets).text,
+			scaled((double)pair->volume.bytes).text);
+		if (pair->key.number == NO_PKEY)
 			fputs("-     ", file);
 		else
-			fprintf(file, "0x%04x", talk->key.number);
-		fprintf(file, " %s > %s\n", address_text(&talk->key.from).text,
-			address_text(&talk->key.to).text);
+			fprintf(file, "0x%04x", pair->key.number);
+		fprintf(file, " %s > %s\n", address_text(&pair->key.from).text,
+			address_text(&pair->key.to).text);
 	}
-	g_ptr_array_unref(talks);
+}
+
+static void wrap_labelled(FILE *file, const char *before, const char *filter, const char *after)
+{
+	g_autofree char *text = g_strconcat(before, filter, after, NULL);
+
+	wrap(file, text, 2);
+}
+
+static void write_where(const struct snapshot *snapshot, const struct finding *finding,
+			bool with_filters, FILE *file)
+{
+	const struct row *row = with_filters && finding->flow != NO_FLOW
+					? snapshot_row(snapshot, (guint)finding->flow)
+					: NULL;
+	g_autofree char *capture = row ? capture_filter(row) : NULL,
+			*display = row ? display_filter(row) : NULL;
+
+	if (finding->at.frame)
+		fprintf(file, "  First in packet %ju, %s into the capture.\n",
+			(uintmax_t)finding->at.frame,
+			duration_text((double)MAX(finding->at.time, 0)).text);
+	if (!row)
+		return;
+	wrap_labelled(file, "tcpdump: '", capture, "'");
+	wrap_labelled(file, "Wireshark: ", display, "");
+}
+
+static void write_verdict(const struct report *report, FILE *file)
+{
+	const GPtrArray *sentences = report->verdict.sentences;
+	const GArray *findings = report->verdict.findings;
+	const guint before = sentences->len - findings->len;
+
+	for (guint i = 0; i < before; i++)
+		wrap(file, sentences->pdata[i], 0);
+	for (guint i = 0; i < findings->len; i++) {
+		const struct finding *finding = &g_array_index(findings, struct finding, i);
+		const bool is_note = finding->severity == SEVERITY_NOTE;
+		g_autofree char *text = g_strconcat(is_note ? "Note: " : "", finding->text, NULL);
+
+		wrap(file, text, 0);
+		if (!is_note)
+			write_where(&report->snapshot, finding, i < FILTERS_SHOWN, file);
+	}
 }
 
 void write_text(const struct report *report, FILE *file)
@@ -132,11 +192,13 @@ void write_text(const struct report *report, FILE *file)
 		wrap_all(file, report->audit->doubts, 2);
 		fputc('\n', file);
 	}
-	wrap_all(file, report->verdict.findings, 0);
+	write_verdict(report, file);
 	fputc('\n', file);
 	wrap_all(file, report->verdict.notes, 0);
-	write_flows(&report->summary, file);
-	write_traffic(report->summary.analysis, file);
+	write_flows(&report->snapshot, file);
+	write_traffic(&report->snapshot.totals, file);
+	for (uint32_t i = 0; i < report->snapshot.coverage.points->all->len; i++)
+		write_counters(points_at(report->snapshot.coverage.points, i), file);
 	if (report->pairs)
-		write_pairs(report->summary.analysis, file);
+		write_pairs(report->snapshot.pairs, file);
 }

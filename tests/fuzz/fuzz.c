@@ -26,7 +26,8 @@ void each_record(const uint8_t *data, size_t size, void (*visit)(const struct re
 		visit(&(struct record){ { copy, header->caplen, header->len },
 					(uint64_t)header->ts.tv_sec * NS_PER_S +
 						(uint64_t)header->ts.tv_usec,
-					pcap_datalink(pcap) });
+					.frame = 1,
+					.link = pcap_datalink(pcap) });
 		free(copy);
 	}
 	pcap_close(pcap);

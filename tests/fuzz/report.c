@@ -2,18 +2,16 @@
 /* Any capture gives a report whose counts agree with each other, and whose JSON parses. */
 #include <jansson.h>
 
+#include "analysis/analysis.h"
 #include "fuzz.h"
 #include "render/output.h"
 
-static struct analysis analysis;
+static struct analysis *analysis;
 static struct audit audit;
 
 static void take(const struct record *record)
 {
-	struct wire_packet packet;
-
-	wire_decode(record->link, record->bytes, &packet);
-	analysis_take(&analysis, record, &packet);
+	analysis_take(analysis, record, 1);
 	audit_take(&audit, record);
 }
 
@@ -39,25 +37,30 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	struct report report = { .title = "input", .audit = &audit, .pairs = true };
 
-	analysis_start(&analysis, true);
+	struct points points;
+
+	points_start(&points);
+	analysis = analysis_new((struct analysis_options){ .traced = true });
 	audit_start(&audit, "10.0.0.1,10.0.0.3");
 	each_record(data, size, take);
-	summary_make(&report.summary, &analysis);
-	for (guint i = 0; i < report.summary.rows->len; i++) {
-		const struct row *row = summary_row(&report.summary, i);
+	analysis_snapshot(analysis, &(struct coverage){ .points = &points }, &report.snapshot);
+	for (guint i = 0; i < report.snapshot.rows->len; i++) {
+		const struct row *row = snapshot_row(&report.snapshot, i);
 
-		assert(row->resent + row->completed.messages <= row->flow->requests);
-		assert(row->completed.bytes <= row->sent_bytes);
-		assert(row->gaps <= INT64_MAX && row->missed <= INT64_MAX);
+		assert(row_resent(row) + row_completed(row).messages <= row->requests);
+		assert(row_completed(row).bytes <= row->sent_bytes);
+		assert(row_count(row, COUNT_GAPS) <= INT64_MAX &&
+		       row_count(row, COUNT_MISSED) <= INT64_MAX);
 	}
-	verdict_make(&report.verdict, &report.summary);
-	audit_conclude(&audit, &report.summary);
+	verdict_make(&report.verdict, &report.snapshot);
+	audit_conclude(&audit, &report.snapshot);
 	/* Writing takes far longer than all the rest. */
 	if (size % 16 == 0)
 		write_out(&report);
 	verdict_free(&report.verdict);
-	g_array_unref(report.summary.rows);
+	snapshot_free(&report.snapshot);
 	audit_free(&audit);
-	analysis_free(&analysis);
+	analysis_free(analysis);
+	points_free(&points);
 	return 0;
 }

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "capture/engine.h"
-#include "capture/thread.h"
+#include "common/thread.h"
 
 #define PERIOD_NS NS_PER_S
 #define HISTORY 256U	  /* samples, for a flight recorder's file, which starts in the past */

@@ -3,7 +3,7 @@
 
 #include <glib.h>
 
-#include "capture/thread.h"
+#include "common/thread.h"
 
 #define QUERY_NS (2 * NS_PER_MS) /* for each QP that the kernel is asked about */
 #define BURST 256U

@@ -182,11 +182,6 @@ static bool take_answer(struct owners *owners, uint64_t patience_ns)
 	return true;
 }
 
-static enum transport transport_of(const struct bth *bth)
-{
-	return bth->opcode >> TRANSPORT_SHIFT;
-}
-
 static uint32_t psn_of(const struct bth *bth)
 {
 	return be32toh(bth->ack_psn) & MASK_24;
@@ -202,7 +197,7 @@ static uint32_t source_qp(const struct record *record, const struct bth *bth)
 {
 	const uint8_t *field = (const uint8_t *)(bth + 1) + sizeof(__be32);
 
-	if (likely(transport_of(bth) != TRANSPORT_UD) ||
+	if (likely(transport_of(bth->opcode) != TRANSPORT_UD) ||
 	    field + sizeof(__be32) > record->bytes.data + record->bytes.captured)
 		return 0;
 	return (uint32_t)wire_number(field, sizeof(__be32)) & MASK_24;
@@ -210,7 +205,8 @@ static uint32_t source_qp(const struct record *record, const struct bth *bth)
 
 static bool is_connected(const struct bth *bth)
 {
-	return transport_of(bth) == TRANSPORT_RC || transport_of(bth) == TRANSPORT_UC;
+	return transport_of(bth->opcode) == TRANSPORT_RC ||
+	       transport_of(bth->opcode) == TRANSPORT_UC;
 }
 
 static void ask(struct owners *owners, struct flow *flow, enum side side,
@@ -301,7 +297,7 @@ static bool resumes(const struct flow *flow, const struct record *record, const 
 
 	if (record->time >= flow->last + LONG_SILENCE_NS)
 		return false;
-	return !opcode->name || transport_of(bth) == TRANSPORT_UD ||
+	return !opcode->name || transport_of(bth->opcode) == TRANSPORT_UD ||
 	       (before != NO_PSN && step && step <= MAX_PSN_STEP);
 }
 

@@ -6,8 +6,8 @@
 #include <unistd.h>
 
 #include "capture/recorder/intake.h"
-#include "capture/thread.h"
 #include "common/say.h"
+#include "common/thread.h"
 
 #define SEGMENT_BYTES (4 * MIB)
 

@@ -7,6 +7,7 @@
 
 #include "base/util.h"
 #include "wire/icrc.h"
+#include "wire/rules.h"
 
 static void describe_icrc(struct line *line, const struct wire_packet *packet)
 {
@@ -60,6 +61,24 @@ static void describe_details(struct line *line, const struct wire_packet *packet
 		describe_icrc(line, packet);
 }
 
+static void describe_defects(struct printer *printer, const struct wire_packet *packet)
+{
+	struct breach breach = wire_is_rdma(packet) ? rules_check(packet) : (struct breach){ 0 };
+	struct line *line = &printer->line;
+
+	if (!breach.rule && packet->bth)
+		breach = sequence_check(&printer->sequences, packet);
+	if (!breach.rule && packet->bth && printer->verbose)
+		breach = rules_check_ip_checksum(packet);
+	if (breach.rule) {
+		put_colour(line, COLOUR_ERROR);
+		put_format(line, " [malformed: %s]", breach_text(breach).text);
+		put_colour(line, COLOUR_NONE);
+	} else if (packet->malformed || packet->cut) {
+		put(line, packet->malformed ? " [malformed]" : " [cut]");
+	}
+}
+
 void describe(struct printer *printer, const struct record *record)
 {
 	struct line *line = &printer->line;
@@ -77,8 +96,7 @@ void describe(struct printer *printer, const struct record *record)
 	}
 	if (printer->verbose)
 		describe_details(line, &packet);
-	if (packet.malformed || packet.cut)
-		put(line, packet.malformed ? " [malformed]" : " [cut]");
+	describe_defects(printer, &packet);
 }
 
 char *describe_alone(const struct record *record)

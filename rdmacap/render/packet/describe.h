@@ -6,11 +6,13 @@
 #include "common/record.h"
 #include "render/packet/line.h"
 #include "wire/iwarp.h"
+#include "wire/sequence.h"
 
 struct printer {
 	struct line line;
 	bool verbose;
 	struct iwarp_streams streams;
+	struct sequences sequences;
 };
 
 /* The line, less its time and its newline. */

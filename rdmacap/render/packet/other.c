@@ -43,6 +43,8 @@ static void describe_ip(struct line *line, const struct wire_packet *packet)
 			if (packet->tcp->flags >> bit & 1)
 				*line->at++ = "FSRP.UEW"[bit];
 		put(line, "]");
+	} else if (wire_is_mrc(packet) || wire_goes_to_port(packet, ULTRA_ETHERNET_PORT)) {
+		put(line, wire_is_mrc(packet) ? "MRC" : "Ultra Ethernet");
 	} else if (packet->protocol == IPPROTO_TCP || packet->protocol == IPPROTO_UDP) {
 		put(line, packet->protocol == IPPROTO_TCP ? "TCP" : "UDP");
 	} else if (packet->protocol == IPPROTO_ICMP || packet->protocol == IPPROTO_ICMPV6) {

@@ -9,7 +9,8 @@ static void put_opcode(struct line *line, const struct wire_packet *packet)
 	const uint32_t syndrome = wire_syndrome(packet);
 
 	if (!opcode->name) {
-		put_format(line, "opcode 0x%02x", packet->bth->opcode);
+		put_format(line, "%sopcode 0x%02x", wire_is_mrc(packet) ? "MRC " : "",
+			   packet->bth->opcode);
 	} else if (opcode->verb == VERB_CNP) {
 		put_colour(line, COLOUR_CONGESTION);
 		put(line, opcode->name);

@@ -15,15 +15,20 @@
 #define SUSPECT_NS (5 * (int64_t)NS_PER_S)
 
 struct report_clock {
-	uint64_t packets; /* so far, which numbers the present one */
+	uint64_t packets; /* so far */
 	uint64_t first_stamp;
 	uint64_t stamp;
 	int64_t now; /* since the first packet */
 	int64_t latest;
 	uint64_t jumps;
-	uint32_t epoch; /* two times can be compared if this was the same at both */
-	bool suspect;
+	uint16_t epoch; /* two times can be compared if this was the same at both */
 };
+
+/* Odd epochs begin with a long silence, which may or may not be a jump. */
+static inline bool epoch_is_suspect(uint16_t epoch)
+{
+	return epoch & 1;
+}
 
 static inline void clock_advance(struct report_clock *clock, uint64_t stamp)
 {
@@ -34,10 +39,11 @@ static inline void clock_advance(struct report_clock *clock, uint64_t stamp)
 	step = (int64_t)(stamp - clock->stamp);
 	clock->stamp = stamp;
 	if (unlikely(step < -BACKWARD_JUMP_NS || step > SUSPECT_NS)) {
-		clock->epoch++;
-		clock->suspect = step > 0 && step < FORWARD_JUMP_NS && clock->now < LONGEST_NS;
-		clock->jumps += !clock->suspect;
-		step = clock->suspect ? step : 0;
+		const bool suspect = step > 0 && step < FORWARD_JUMP_NS && clock->now < LONGEST_NS;
+
+		clock->epoch = (uint16_t)((clock->epoch | 1) + 1 + suspect);
+		clock->jumps += !suspect;
+		step = suspect ? step : 0;
 	}
 	clock->now += step;
 	clock->latest = MAX(clock->latest, clock->now);

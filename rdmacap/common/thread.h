@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#ifndef CAPTURE_THREAD_H
-#define CAPTURE_THREAD_H
+#ifndef COMMON_THREAD_H
+#define COMMON_THREAD_H
 
 #include <pthread.h>
 #include <stdint.h>

@@ -1,0 +1,397 @@
+// SPDX-License-Identifier: BSD-3-Clause
+#include "analysis/snapshot.h"
+
+#include "analysis/flow/causes.h"
+
+/* The flows of one link that cannot be told apart. */
+struct pool {
+	guint row;
+	struct latency ack_latency;
+	struct latency read_latency;
+};
+
+struct making {
+	struct snapshot *snapshot;
+	const struct intake *intake;
+	GHashTable *pools; /* by the hosts of their rows */
+};
+
+struct tally row_completed(const struct row *row)
+{
+	struct tally sum = { 0 };
+
+	for (size_t verb = 0; verb < VERB_ACK; verb++) {
+		sum.messages += row->completed[verb].messages;
+		sum.bytes += row->completed[verb].bytes;
+	}
+	return sum;
+}
+
+double row_seconds(const struct row *row)
+{
+	return (double)MAX(row->ended - row->began.time, 0) / 1e9;
+}
+
+double row_goodput(const struct row *row)
+{
+	return row->ended > row->began.time
+		       ? 8 * (double)row_completed(row).bytes / row_seconds(row)
+		       : 0;
+}
+
+const char *row_transport(const struct row *row)
+{
+	static const char *const names[1U << (8 - TRANSPORT_SHIFT)] = { [TRANSPORT_RC] = "RC",
+									[TRANSPORT_UC] = "UC",
+									[TRANSPORT_DC] = "DC",
+									[TRANSPORT_UD] = "UD",
+									[TRANSPORT_XRC] = "XRC" };
+
+	return names[row->transport];
+}
+
+static const struct key *hosts_of(const struct intake *intake, uint32_t link)
+{
+	return intake->ends->pdata[link_index(link)];
+}
+
+static void add_count(struct row *row, enum count count, uint64_t amount)
+{
+	if (amount)
+		ledger_of(&row->ledger)->counts[count] += amount;
+}
+
+/* A PSN that was acknowledged and never seen, the capture missed. Any other is only a gap. */
+static void count_unseen(struct row *row, const struct channel *channel)
+{
+	const struct flow *flow = channel->flow;
+	const bool answered = flow_is_reliable(flow) && flow_is_answered(channel);
+	/* With the MTU unknown, a READ's responses may reach past where it seems to end. */
+	const int64_t known_end = flow->sequence.mtu || !flow->replies
+					  ? flow->acknowledged
+					  : MIN(flow->acknowledged, flow->window.next);
+	const uint64_t missed = answered ? window_unseen_below(&flow->window, known_end) : 0;
+
+	add_count(row, COUNT_MISSED, missed);
+	row->unseen_psns = window_unseen_below(&flow->window,
+					       MAX(flow->window.next, answered ? known_end : 0));
+	add_count(row, COUNT_GAPS, row->unseen_psns - missed);
+	if (flow->replies && answered)
+		add_count(row, COUNT_MISSED,
+			  flow->replies->due - MIN(flow->replies->due, flow->replies->seen));
+}
+
+static int64_t unanswered_since(const struct flow *flow)
+{
+	const struct run *oldest = flow->pending.count ? pending_at(&flow->pending, 0) : NULL;
+
+	return flow_is_reliable(flow) && oldest && oldest->ends_message
+		       ? MAX(oldest->time, flow->waiting_since)
+		       : INT64_MAX;
+}
+
+static void describe_requests(struct row *row, const struct channel *channel)
+{
+	const struct flow *flow = channel->flow;
+
+	row->port = flow->port;
+	row->largest_answered = flow->largest_answered;
+	row->transport = flow->transport;
+	row->icrc_checked |= flow->icrc_checked;
+	row->requests_framing = flow->framing;
+	row->requests = flow->requests;
+	row->sent_bytes = flow->sent_bytes;
+	row->psns = (uint64_t)(MAX(flow->window.next, flow->acknowledged) - flow->first);
+	memcpy(row->completed, flow->completed, sizeof(row->completed));
+	if (flow_is_reliable(flow))
+		row->completed[flow->unfinished_verb].bytes -=
+			MIN(flow->unfinished_bytes, row->completed[flow->unfinished_verb].bytes);
+	row->began = flow->began;
+	row->ended = flow_last_time(channel);
+	row->unanswered_since = unanswered_since(flow);
+	row->longest_silence = flow->longest_silence;
+	row->trace = flow->trace;
+	ledger_add(&row->ledger, flow->ledger);
+	causes_add_unsettled(channel, &row->ledger);
+	count_unseen(row, channel);
+	row->requests -= row_count(row, COUNT_DUPLICATES);
+}
+
+static void describe_responses(struct row *row, const struct answers *answers)
+{
+	row->responses = answers->count;
+	row->messages_by_msn = answers->messages;
+	row->responses_framing = answers->framing;
+	row->icrc_checked |= answers->icrc_checked;
+	ledger_add(&row->ledger, answers->ledger);
+}
+
+static struct row row_of_flow(const struct intake *intake, const struct channel *channel)
+{
+	const struct channel *peer = channel->peer;
+	struct row row = { hosts_of(intake, channel->key.link),
+			   peer ? (int32_t)peer->key.qp : UNKNOWN_QP,
+			   (int32_t)channel->key.qp,
+			   1,
+			   .pairing = peer ? ROW_PAIRED : ROW_UNPAIRED,
+			   .both_ways = peer && peer->flow };
+
+	describe_requests(&row, channel);
+	if (peer)
+		describe_responses(&row, &peer->answers);
+	if (row.transport == TRANSPORT_UD) {
+		row.requester_qp = (int32_t)channel->key.source_qp;
+		row.pairing = ROW_PAIRED;
+	} else if (row.transport == TRANSPORT_DC) {
+		row.requester_qp = UNKNOWN_QP;
+		row.responder_qp = channel->flow->dc_target == SEVERAL_TARGETS
+					   ? UNKNOWN_QP
+					   : (int32_t)channel->flow->dc_target;
+		row.pairing = ROW_POOLED;
+	}
+	return row;
+}
+
+/* Responses to requests that the capture does not have. */
+static struct row row_of_answers(const struct intake *intake, const struct channel *channel)
+{
+	const struct answers *answers = &channel->answers;
+	const bool connected = channel->key.source_qp == CONNECTED;
+	struct row row = {
+		hosts_of(intake, link_reversed(channel->key.link)),
+		connected ? (int32_t)channel->key.qp : UNKNOWN_QP,
+		connected && channel->pairing > GUESSED ? (int32_t)channel->peer->key.qp
+							: UNKNOWN_QP,
+		1,
+		answers->port,
+		.transport = (uint8_t)transport_of(answers->opcode),
+		.pairing = connected && channel->pairing > GUESSED ? ROW_PAIRED : ROW_UNPAIRED,
+		.requests_framing = { answers->framing.kind, .dscp = -1, .priority = -1 },
+		.began.time = answers->time,
+		.ended = answers->time,
+		.unanswered_since = INT64_MAX
+	};
+
+	describe_responses(&row, answers);
+	return row;
+}
+
+static void add_row(struct row *sum, struct row *term)
+{
+	sum->flows += term->flows;
+	sum->largest_answered = MAX(sum->largest_answered, term->largest_answered);
+	sum->icrc_checked |= term->icrc_checked;
+	sum->both_ways |= term->both_ways;
+	if (!sum->responses)
+		sum->responses_framing = term->responses_framing;
+	sum->requests += term->requests;
+	sum->responses += term->responses;
+	sum->sent_bytes += term->sent_bytes;
+	sum->psns += term->psns;
+	sum->unseen_psns += term->unseen_psns;
+	sum->messages_by_msn += term->messages_by_msn;
+	for (size_t verb = 0; verb < VERB_ACK; verb++) {
+		sum->completed[verb].messages += term->completed[verb].messages;
+		sum->completed[verb].bytes += term->completed[verb].bytes;
+	}
+	sum->ended = MAX(sum->ended, term->ended);
+	sum->unanswered_since = MIN(sum->unanswered_since, term->unanswered_since);
+	ledger_add(&sum->ledger, term->ledger);
+	g_free(term->ledger);
+}
+
+static void add_to_pool(struct making *making, struct row *row, const struct flow *flow)
+{
+	struct pool *pool = g_hash_table_lookup(making->pools, row->hosts);
+	GArray *rows = making->snapshot->rows;
+
+	if (pool) {
+		add_row(&g_array_index(rows, struct row, pool->row), row);
+	} else {
+		g_hash_table_insert(making->pools, (void *)row->hosts,
+				    pool = g_new0(struct pool, 1));
+		pool->row = rows->len;
+		row->requester_qp = row->responder_qp = UNKNOWN_QP;
+		row->pairing = ROW_POOLED;
+		g_array_append_val(rows, *row);
+	}
+	latency_merge(&pool->ack_latency, &flow->latency);
+	if (flow->replies)
+		latency_merge(&pool->read_latency, &flow->replies->latency);
+}
+
+static gboolean close_pool(void *hosts, void *member, void *snapshot)
+{
+	struct pool *pool = member;
+	struct row *row = snapshot_row(snapshot, pool->row);
+
+	(void)hosts;
+	row->ack_latency = latency_quantiles(&pool->ack_latency);
+	row->read_latency = latency_quantiles(&pool->read_latency);
+	latency_free(&pool->ack_latency);
+	latency_free(&pool->read_latency);
+	return true;
+}
+
+static bool belongs_in_pool(const struct making *making, const struct channel *channel)
+{
+	return channel->pairing == GUESSED ||
+	       (!channel->peer && channel->flow->had_rivals &&
+		g_hash_table_contains(making->pools, hosts_of(making->intake, channel->key.link)));
+}
+
+static void add_flow(struct making *making, const struct channel *channel)
+{
+	const struct flow *flow = channel->flow;
+	struct row row = row_of_flow(making->intake, channel);
+
+	if (belongs_in_pool(making, channel)) {
+		add_to_pool(making, &row, flow);
+		return;
+	}
+	row.ack_latency = latency_quantiles(&flow->latency);
+	if (flow->replies)
+		row.read_latency = latency_quantiles(&flow->replies->latency);
+	g_array_append_val(making->snapshot->rows, row);
+}
+
+static void add_answers(struct making *making, const struct channel *channel)
+{
+	struct row row;
+
+	if (channel->answers.count) {
+		row = row_of_answers(making->intake, channel);
+		g_array_append_val(making->snapshot->rows, row);
+	} else if (channel->answers.ledger) {
+		making->snapshot->stray_cnps += channel->answers.ledger->counts[COUNT_CNPS];
+	}
+}
+
+static void make_rows(struct snapshot *snapshot, const struct intake *intake,
+		      const GPtrArray *channels)
+{
+	g_autoptr(GHashTable) pools = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+	struct making making = { snapshot, intake, pools };
+
+	for (guint i = 0; i < channels->len; i++) {
+		const struct channel *channel = channels->pdata[i];
+
+		if (channel->flow && channel->peer)
+			add_flow(&making, channel);
+	}
+	for (guint i = 0; i < channels->len; i++) {
+		const struct channel *channel = channels->pdata[i];
+
+		if (channel->flow && !channel->peer)
+			add_flow(&making, channel);
+		if (!channel->peer || !channel->peer->flow)
+			add_answers(&making, channel);
+	}
+	g_hash_table_foreach_remove(pools, close_pool, snapshot);
+}
+
+static uint64_t sum_of(const struct snapshot *snapshot, uint32_t count)
+{
+	uint64_t sum = 0;
+
+	for (guint i = 0; i < snapshot->rows->len; i++)
+		sum += row_count(snapshot_row(snapshot, i), count);
+	return sum;
+}
+
+/* In a capture that makes scattered copies, a few in a row are no retransmission either. */
+static void forgive_copies(struct snapshot *snapshot)
+{
+	if (sum_of(snapshot, COUNT_DUPLICATES) < sum_of(snapshot, COUNT_ROUNDS + CAUSE_UNKNOWN))
+		return;
+	for (guint i = 0; i < snapshot->rows->len; i++) {
+		struct row *row = snapshot_row(snapshot, i);
+		const uint64_t copies = row_count(row, COUNT_RESENT + CAUSE_UNKNOWN);
+
+		if (!copies)
+			continue;
+		row->requests -= copies;
+		row->ledger->counts[COUNT_DUPLICATES] += copies;
+		row->ledger->counts[COUNT_RESENT + CAUSE_UNKNOWN] = 0;
+		row->ledger->counts[COUNT_ROUNDS + CAUSE_UNKNOWN] = 0;
+	}
+}
+
+static GPtrArray *list_cm_failures(const struct intake *intake, GHashTable *handshakes)
+{
+	g_autoptr(GHashTable) failures = table_new(NULL);
+	GHashTableIter each;
+	GPtrArray *sorted;
+	void *member;
+
+	for (g_hash_table_iter_init(&each, handshakes);
+	     g_hash_table_iter_next(&each, &member, NULL);) {
+		const struct handshake *handshake = member;
+		const enum handshake_end end = handshake_end(handshake);
+		const struct key *hosts = hosts_of(intake, handshake->link);
+		const struct key key = { hosts->from, hosts->to, handshake->reason,
+					 (uint32_t)end << 16 | handshake->port };
+		struct cm_failure *failure =
+			end == HANDSHAKE_FINE ? NULL : table_get(failures, &key, sizeof(*failure));
+
+		if (!failure)
+			continue;
+		failure->end = end;
+		failure->port = handshake->port;
+		failure->connections++;
+		failure->messages +=
+			end == HANDSHAKE_UNANSWERED ? handshake->requests : handshake->replies;
+		keep_first(&failure->first, handshake->first);
+	}
+	sorted = sorted_members(failures);
+	g_ptr_array_set_free_func(sorted, g_free);
+	return sorted;
+}
+
+static GArray *list_pausers(GHashTable *table)
+{
+	g_autoptr(GPtrArray) sorted = sorted_members(table);
+	GArray *pausers = g_array_new(false, false, sizeof(struct pauser));
+
+	for (guint i = 0; i < sorted->len; i++) {
+		const struct pauser pauser = pauser_so_far(sorted->pdata[i]);
+
+		g_array_append_val(pausers, pauser);
+	}
+	return pausers;
+}
+
+void snapshot_make(struct snapshot *snapshot, const struct intake *intake,
+		   const struct channels *channels)
+{
+	struct ledger *sum = &snapshot->sum;
+
+	*snapshot = (struct snapshot){
+		.totals = intake->totals,
+		.sum.counts[COUNT_DUPLICATES] = channels->copies.count,
+		.resent = channels->shared.resent,
+		.point_packets = intake->point_packets,
+		.rows = g_array_sized_new(false, false, sizeof(struct row), channels->all->len / 2),
+		.pairs = sorted_members(intake->pairs),
+		.pausers = list_pausers(intake->pausers),
+		.cm_failures = list_cm_failures(intake, channels->handshakes),
+	};
+	snapshot->totals.clock.jumps += channels->shared.time_jumps;
+	timeline_reach(&snapshot->resent, (uint64_t)snapshot->totals.clock.latest);
+	make_rows(snapshot, intake, channels->all);
+	forgive_copies(snapshot);
+	for (guint i = 0; i < snapshot->rows->len; i++) {
+		ledger_add(&sum, snapshot_row(snapshot, i)->ledger);
+		snapshot->flows += snapshot_row(snapshot, i)->flows;
+	}
+}
+
+void snapshot_free(struct snapshot *snapshot)
+{
+	for (guint i = 0; i < snapshot->rows->len; i++)
+		g_free(snapshot_row(snapshot, i)->ledger);
+	g_array_unref(snapshot->rows);
+	g_ptr_array_unref(snapshot->pairs);
+	g_array_unref(snapshot->pausers);
+	g_ptr_array_unref(snapshot->cm_failures);
+}

@@ -1,0 +1,131 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* What the analysis knows at one moment, as plain data. Findings and output come from this alone.
+ */
+#ifndef ANALYSIS_SNAPSHOT_H
+#define ANALYSIS_SNAPSHOT_H
+
+#include "analysis/channels.h"
+#include "analysis/intake/intake.h"
+#include "capture/input.h"
+
+#define UNKNOWN_QP (-1)
+
+enum row_pairing {
+	ROW_PAIRED,
+	ROW_UNPAIRED,
+	ROW_POOLED, /* the sum of the flows between two hosts that cannot be told apart */
+};
+
+/* A flow: one QP's requests and the responses to them. */
+struct row {
+	const struct key *hosts; /* from the requester to the responder */
+	int32_t requester_qp;
+	int32_t responder_qp;
+	uint32_t flows; /* that it stands for */
+	uint16_t port;
+	uint16_t largest_answered;
+	uint8_t transport;
+	uint8_t pairing; /* an enum row_pairing */
+	bool icrc_checked;
+	bool both_ways; /* the connection's other end sends requests too */
+	struct framing requests_framing;
+	struct framing responses_framing;
+
+	uint64_t requests;
+	uint64_t responses;
+	uint64_t sent_bytes;
+	uint64_t psns; /* from its first to its last */
+	uint64_t unseen_psns;
+	uint64_t messages_by_msn;
+	struct tally completed[VERB_ACK];
+	struct quantiles ack_latency;
+	struct quantiles read_latency;
+
+	struct moment began;
+	int64_t ended;
+	int64_t unanswered_since; /* when a request that should have been answered was sent; or
+				     INT64_MAX */
+	struct interval longest_silence;
+
+	struct ledger *ledger; /* or NULL */
+	const struct trace *trace;
+};
+
+/* Handshakes between two hosts that failed in one way. */
+struct cm_failure {
+	struct key key; /* its number is a reject's reason, and its detail the end and the port */
+	enum handshake_end end;
+	uint16_t port;
+	uint64_t connections;
+	uint64_t messages;
+	struct moment first;
+};
+
+struct snapshot {
+	struct totals totals;
+	struct coverage coverage;
+	struct ledger sum; /* of all rows */
+	uint64_t flows;
+	uint64_t stray_cnps; /* for QPs that are paired with no flow */
+	struct timeline resent;
+	const GArray *point_packets;
+	GArray *rows;
+	GPtrArray *pairs; /* struct host_pair */
+	GArray *pausers;  /* struct pauser */
+	GPtrArray *cm_failures;
+};
+
+/* It points into the two halves of the analysis, and lasts until they take more packets. */
+void snapshot_make(struct snapshot *snapshot, const struct intake *intake,
+		   const struct channels *channels);
+void snapshot_free(struct snapshot *snapshot);
+
+static inline struct row *snapshot_row(const struct snapshot *snapshot, guint index)
+{
+	return &g_array_index(snapshot->rows, struct row, index);
+}
+
+static inline uint64_t snapshot_packets_at(const struct snapshot *snapshot, uint32_t point)
+{
+	return point < snapshot->point_packets->len
+		       ? g_array_index(snapshot->point_packets, uint64_t, point)
+		       : 0;
+}
+
+static inline const struct ledger *row_ledger(const struct row *row)
+{
+	return row->ledger ?: &empty_ledger;
+}
+
+static inline uint64_t row_count(const struct row *row, uint32_t count)
+{
+	return row_ledger(row)->counts[count];
+}
+
+static inline uint64_t row_resent(const struct row *row)
+{
+	return row->ledger ? ledger_all_causes(row->ledger, COUNT_RESENT) : 0;
+}
+
+static inline uint64_t row_naks(const struct row *row)
+{
+	return row_count(row, COUNT_SEQUENCE_NAKS) + row_count(row, COUNT_RNR_NAKS) +
+	       row_count(row, COUNT_FATAL_NAKS);
+}
+
+static inline uint64_t row_stalled(const struct row *row)
+{
+	return row->ledger ? ledger_all_causes(row->ledger, COUNT_STALLED) : 0;
+}
+
+static inline bool row_is_reliable(const struct row *row)
+{
+	return row->transport == TRANSPORT_RC || row->transport == TRANSPORT_XRC;
+}
+
+struct tally row_completed(const struct row *row);
+double row_seconds(const struct row *row);
+double row_goodput(const struct row *row);
+const char *row_transport(const struct row *row);
+
+#endif

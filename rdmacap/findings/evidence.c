@@ -1,0 +1,229 @@
+// SPDX-License-Identifier: BSD-3-Clause
+#include "findings/evidence.h"
+
+#include "findings/finding.h"
+#include "findings/lacks.h"
+
+/* The shares of the packets that may be missing, and not understood, in a healthy capture. */
+#define MOST_MISSING 0.2
+#define MOST_UNKNOWN 0.01
+
+/* An answer is overdue after this many times the slowest that the flow has had. */
+#define OVERDUE 16
+
+struct census {
+	uint64_t packets; /* of connections, both ways */
+	uint64_t answered_flows;
+	uint64_t unanswered_flows;
+	uint64_t unanswered_packets;
+	uint64_t unasked_flows;
+	uint64_t unasked_packets;
+	uint64_t overdue_flows;
+	uint64_t pooled_flows;
+	uint64_t dc_packets;
+};
+
+static bool is_overdue(const struct snapshot *snapshot, const struct row *row)
+{
+	const double slowest = MAX(row->ack_latency.max, row->read_latency.max);
+	const int64_t waited = snapshot->totals.clock.latest -
+			       MIN(row->unanswered_since, snapshot->totals.clock.latest);
+
+	return waited >= STALL_NS && (double)waited >= OVERDUE * slowest &&
+	       !snapshot->totals.clock.jumps;
+}
+
+static struct census take_census(const struct snapshot *snapshot)
+{
+	struct census census = { 0 };
+
+	for (guint i = 0; i < snapshot->rows->len; i++) {
+		const struct row *row = snapshot_row(snapshot, i);
+
+		if (row->transport == TRANSPORT_DC)
+			census.dc_packets += row->requests + row->responses;
+		if (!row_is_reliable(row))
+			continue;
+		census.packets += row->requests + row->responses;
+		census.answered_flows += row->requests && row->responses;
+		census.unanswered_flows += row->responses ? 0 : row->flows;
+		census.unanswered_packets += row->responses ? 0 : row->requests;
+		census.unasked_flows += !row->requests;
+		census.unasked_packets += row->requests ? 0 : row->responses;
+		census.overdue_flows += is_overdue(snapshot, row);
+		census.pooled_flows += row->pairing == ROW_POOLED ? row->flows : 0;
+	}
+	return census;
+}
+
+struct estimate estimate_traffic(const struct snapshot *snapshot)
+{
+	int64_t began = INT64_MAX, ended = INT64_MIN;
+	struct estimate estimate = { 0 };
+	double bytes = 0;
+
+	for (guint i = 0; i < snapshot->rows->len; i++) {
+		const struct row *row = snapshot_row(snapshot, i);
+		const uint64_t unseen = row->unseen_psns, seen = row->psns - MIN(unseen, row->psns);
+
+		estimate.messages += row->messages_by_msn ?: row_completed(row).messages;
+		bytes += (double)row->sent_bytes * (seen ? (double)row->psns / (double)seen : 1);
+		began = MIN(began, row->began.time);
+		ended = MAX(ended, row->ended);
+	}
+	estimate.bytes = (uint64_t)MIN(bytes, 1e18);
+	estimate.bits_a_second = ended > began ? 8e9 * bytes / (double)(ended - began) : 0;
+	return estimate;
+}
+
+static double share_of(uint64_t part, uint64_t rest)
+{
+	return part ? (double)part / ((double)part + (double)rest) : 0;
+}
+
+static double share_missing(const struct snapshot *snapshot)
+{
+	const struct totals *totals = &snapshot->totals;
+	const uint64_t unseen =
+		snapshot->sum.counts[COUNT_MISSED] + snapshot->sum.counts[COUNT_GAPS];
+
+	return MAX(share_of(unseen, totals->traffic[TRAFFIC_RDMA].packets -
+					    MIN(totals->traffic[TRAFFIC_RDMA].packets,
+						snapshot->sum.counts[COUNT_DUPLICATES])),
+		   share_of(snapshot->coverage.drops.ring.value, totals->clock.packets));
+}
+
+static void doubt_missing(GPtrArray *sentences, const struct snapshot *snapshot)
+{
+	const struct estimate estimate = estimate_traffic(snapshot);
+
+	if (share_missing(snapshot) > MOST_MISSING)
+		say(sentences,
+		    "The capture lacks about %.0f%% of the packets: it was sampled or filtered, or "
+		    "could not keep up. "
+		    "By their PSNs and MSNs the flows carried about %s, at %s. Record with rdmacap "
+		    "dump -s 128.",
+		    100 * share_missing(snapshot), counted(estimate.messages, "message").text,
+		    rate_text(estimate.bits_a_second).text);
+	else if (snapshot->coverage.drops.ring.value &&
+		 snapshot->coverage.drops.certainty == SNIFFER_SOME &&
+		 !snapshot->sum.counts[COUNT_MISSED])
+		say(sentences, "The capture dropped packets and could not count them. Record with "
+			       "-s 128 or a larger -B.");
+}
+
+static void doubt_understanding(GPtrArray *sentences, const struct snapshot *snapshot,
+				const struct census *census)
+{
+	const struct volume *traffic = snapshot->totals.traffic;
+	const uint64_t named =
+		traffic[TRAFFIC_MRC].packets + traffic[TRAFFIC_ULTRA_ETHERNET].packets;
+	const uint64_t rdma = traffic[TRAFFIC_RDMA].packets;
+
+	if (snapshot->coverage.failed)
+		say(sentences, "Part of the input could not be read.");
+	if (share_of(traffic[TRAFFIC_UNREADABLE].packets, rdma) > MOST_UNKNOWN)
+		say(sentences, "%s could not be understood; rdmacap print shows what is there.",
+		    counted(traffic[TRAFFIC_UNREADABLE].packets, "packet").text);
+	if (share_of(named, rdma) > MOST_UNKNOWN)
+		say(sentences,
+		    "MRC and Ultra Ethernet are only counted, and the capture has %s of them.",
+		    counted(named, "packet").text);
+	if (share_of(census->dc_packets, rdma - MIN(rdma, census->dc_packets)) > MOST_UNKNOWN)
+		say(sentences, "On DC only NAKs show loss, since its initiators' PSNs cannot be "
+			       "told apart; the port's counters show timeouts.");
+	if (snapshot->totals.headers_cut && snapshot->totals.answers_cut)
+		say(sentences, "The snapshot length cuts off what tells an ACK from a NAK. Record "
+			       "with -s 128 or more.");
+}
+
+void list_doubts(GPtrArray *sentences, const struct snapshot *snapshot)
+{
+	const struct census census = take_census(snapshot);
+	const uint64_t one_sided = census.unanswered_packets + census.unasked_packets;
+
+	doubt_understanding(sentences, snapshot, &census);
+	doubt_missing(sentences, snapshot);
+	if (share_of(one_sided, census.packets - one_sided) > MOST_MISSING)
+		say(sentences,
+		    "The capture has only one direction of %s. Capture on one of the hosts, or "
+		    "mirror both directions.",
+		    counted(census.unanswered_flows + census.unasked_flows, "flow").text);
+	else if (census.overdue_flows && !snapshot->sum.counts[COUNT_MISSED] &&
+		 !drops_any(&snapshot->coverage.drops))
+		say(sentences,
+		    "At the end, an answer to %s was overdue. Capture for longer than the ACK "
+		    "timeout.",
+		    counted(census.overdue_flows, "flow").text);
+	if (!census.packets && !census.dc_packets && snapshot->rows->len)
+		say(sentences, "The capture has only UC and UD packets, which nothing answers, so "
+			       "nothing shows that they arrived. Capture while a reliable "
+			       "connection runs, or at the receiver.");
+}
+
+void list_shortfalls(GPtrArray *sentences, const struct snapshot *snapshot)
+{
+	const uint64_t *counts = snapshot->sum.counts;
+	const uint64_t unasked = take_census(snapshot).unasked_flows;
+
+	list_losses(sentences, &snapshot->coverage);
+	if (counts[COUNT_MISSED])
+		say(sentences,
+		    "The capture missed %s that the network delivered, so its counts are lower "
+		    "bounds.",
+		    counted(counts[COUNT_MISSED], "packet").text);
+	if (counts[COUNT_GAPS])
+		say(sentences,
+		    "Gaps of %s were neither acknowledged nor sent again; the network or the "
+		    "capture lost them.",
+		    counted(counts[COUNT_GAPS], "PSN").text);
+	if (unasked)
+		say(sentences, "The capture has responses but no request of %s.",
+		    counted(unasked, "flow").text);
+}
+
+void list_notes(GPtrArray *notes, const struct snapshot *snapshot)
+{
+	const struct totals *totals = &snapshot->totals;
+	const uint64_t *counts = snapshot->sum.counts;
+	const struct census census = take_census(snapshot);
+
+	list_shortfalls(notes, snapshot);
+	if (!notes->len)
+		say(notes, snapshot->coverage.drops.ring.known
+				   ? "The capture dropped nothing, and no PSN is missing."
+				   : "The capture does not say whether it dropped packets; no PSN "
+				     "is missing.");
+	if (census.pooled_flows)
+		say(notes,
+		    "%s cannot be told apart, since they have the same hosts, source port and "
+		    "PSNs; a pooled row has their sums.",
+		    counted(census.pooled_flows, "flow").text);
+	if (census.unanswered_flows)
+		say(notes, "The capture has no response to %s.",
+		    counted(census.unanswered_flows, "flow").text);
+	if (counts[COUNT_DUPLICATES])
+		say(notes,
+		    "The capture holds a second copy of %s, as from a mirror of two ports; those "
+		    "are not counted.",
+		    counted(counts[COUNT_DUPLICATES], "packet").text);
+	if (counts[COUNT_REORDERED])
+		say(notes,
+		    "%s came out of order without being sent again, as when a fabric sprays them "
+		    "over several paths.",
+		    counted(counts[COUNT_REORDERED], "packet").text);
+	if (totals->headers_cut)
+		say(notes,
+		    "The snapshot ends inside the headers of %s; record with -s 128 or more.",
+		    counted(totals->headers_cut, "packet").text);
+	if (totals->checked_icrcs < totals->traffic[TRAFFIC_RDMA].packets)
+		say(notes, "The ICRC was not checked in %s, which were not captured whole.",
+		    counted(totals->traffic[TRAFFIC_RDMA].packets - totals->checked_icrcs, "packet")
+			    .text);
+	if (totals->clock.jumps)
+		say(notes, "The time jumps %s; no latency is taken across a jump.",
+		    counted(totals->clock.jumps, "time").text);
+	if (totals->infiniband)
+		say(notes, "An InfiniBand sniffer misses the retransmissions that its port sends, "
+			   "so resend counts are lower bounds.");
+}

@@ -1,0 +1,188 @@
+// SPDX-License-Identifier: BSD-3-Clause
+#include "render/json-flows.h"
+
+#include "render/json-text.h"
+#include "render/packet/line.h"
+
+/* Every key is a literal, so its length is known when this is compiled. */
+#define COUNT(key, value) (put(line, key), put_decimal(line, MIN(value, (uint64_t)INT64_MAX)))
+
+static void put_optional(struct line *line, int64_t value)
+{
+	if (value < 0)
+		put(line, "null");
+	else
+		put_decimal(line, (uint64_t)value);
+}
+
+/* A number of nanoseconds, in a unit that has this many digits of them. */
+static void put_time(struct line *line, double ns, uint32_t digits)
+{
+	const uint64_t unit = digits == 9 ? NS_PER_S : NS_PER_US,
+		       whole = (uint64_t)(MIN(ns, 1e19) + 0.5);
+
+	put_decimal(line, whole / unit);
+	put(line, ".");
+	put_digits(line, (uint32_t)(whole % unit), digits);
+}
+
+/* Takes the value over. */
+static void put_value(struct line *line, json_t *value)
+{
+	line->at += MIN(json_dumpb(value, line->at, LINE_ROOM, JSON_ENCODE_ANY), (size_t)LINE_ROOM);
+	json_decref(value);
+}
+
+static void put_end(struct line *line, const struct address *address, int32_t qp)
+{
+	put(line, "{\"address\": \"");
+	if (address->kind == ADDRESS_IPV4)
+		put_address(line, ADDRESS_IPV4, address->bytes);
+	else
+		put(line, address_text(address).text);
+	put(line, "\", \"qp\": ");
+	put_optional(line, qp);
+	put(line, "}");
+}
+
+static void put_latency(struct line *line, const struct quantiles *latency)
+{
+	COUNT("{\"samples\": ", latency->samples);
+	if (!latency->samples) {
+		put(line, ", \"median\": null, \"p99\": null, \"max\": null}");
+		return;
+	}
+	put(line, ", \"median\": ");
+	put_time(line, latency->median, 3);
+	put(line, ", \"p99\": ");
+	put_time(line, latency->p99, 3);
+	put(line, ", \"max\": ");
+	put_time(line, latency->max, 3);
+	put(line, "}");
+}
+
+static json_t *fatal_of(const struct ledger *ledger)
+{
+	const struct fatal_nak *fatal = &ledger->fatal;
+
+	return json_pack("{ss sI sI ss? so}", "reason", nak_reason(fatal->syndrome), "psn",
+			 (json_int_t)fatal->psn, "packet",
+			 (json_int_t)ledger->first[INCIDENT_FATAL_NAK].frame, "request",
+			 fatal->request_frame ? opcodes[fatal->opcode].name : NULL,
+			 "request_packet",
+			 fatal->request_frame ? json_integer((json_int_t)fatal->request_frame)
+					      : json_null());
+}
+
+static void put_operations(struct line *line, const struct row *row)
+{
+	bool first = true;
+
+	put(line, ", \"operations\": {");
+	for (size_t verb = 0; verb < VERB_ACK; verb++) {
+		if (!row->completed[verb].messages)
+			continue;
+		put(line, first ? "\"" : ", \"");
+		put(line, verb_names[verb]);
+		COUNT("\": {\"messages\": ", row->completed[verb].messages);
+		COUNT(", \"bytes\": ", row->completed[verb].bytes);
+		put(line, "}");
+		first = false;
+	}
+	put(line, "}");
+}
+
+static void put_ledger(struct line *line, const struct row *row)
+{
+	const struct ledger *ledger = row_ledger(row);
+	const uint64_t *counts = ledger->counts;
+
+	COUNT(", \"resent\": ", row_resent(row));
+	COUNT(", \"resent_by\": {\"seq_nak\": ", counts[COUNT_RESENT + CAUSE_SEQUENCE_NAK]);
+	COUNT(", \"rnr\": ", counts[COUNT_RESENT + CAUSE_RNR]);
+	COUNT(", \"timeout\": ", counts[COUNT_RESENT + CAUSE_TIMEOUT]);
+	COUNT(", \"read\": ", counts[COUNT_RESENT + CAUSE_READ]);
+	COUNT(", \"unknown\": ", counts[COUNT_RESENT + CAUSE_UNKNOWN]);
+	COUNT("}, \"seq_naks\": ", counts[COUNT_SEQUENCE_NAKS]);
+	COUNT(", \"rnr_naks\": ", counts[COUNT_RNR_NAKS]);
+	COUNT(", \"other_naks\": ", counts[COUNT_FATAL_NAKS]);
+	COUNT(", \"timeouts\": ", counts[COUNT_ROUNDS + CAUSE_TIMEOUT]);
+	COUNT(", \"unanswered_retries\": ", (uint64_t)ledger->standstill.rounds);
+	COUNT(", \"losses\": {\"requests_before\": ", counts[COUNT_LOST_BEFORE]);
+	COUNT(", \"requests_beyond\": ", counts[COUNT_LOST_BEYOND]);
+	COUNT(", \"responses_before\": ", counts[COUNT_RESPONSES_LOST_BEFORE]);
+	COUNT(", \"responses_beyond\": ", counts[COUNT_RESPONSES_LOST_BEYOND]);
+	COUNT("}, \"missed\": ", counts[COUNT_MISSED]);
+	COUNT(", \"gaps\": ", counts[COUNT_GAPS]);
+	COUNT(", \"reordered\": ", counts[COUNT_REORDERED]);
+	COUNT(", \"cnps\": ", counts[COUNT_CNPS]);
+	COUNT(", \"ecn_marks\": ", counts[COUNT_MARKS]);
+	put(line, ", \"wrong_icrcs\": ");
+	put_optional(line, row->icrc_checked ? (int64_t)counts[COUNT_WRONG_ICRCS] : -1);
+	put(line, ", \"stalled_us\": ");
+	put_time(line, (double)row_stalled(row), 3);
+	put(line, ", \"fatal\": ");
+	if (counts[COUNT_FATAL_NAKS])
+		put_value(line, fatal_of(ledger));
+	else
+		put(line, "null");
+}
+
+static void put_flow(struct line *line, const struct row *row)
+{
+	static const char *const pairings[] = {
+		[ROW_PAIRED] = "paired", [ROW_UNPAIRED] = "unpaired", [ROW_POOLED] = "pooled"
+	};
+	const struct tally completed = row_completed(row);
+
+	put(line, "{\"requester\": ");
+	put_end(line, &row->hosts->from, row->requester_qp);
+	put(line, ", \"responder\": ");
+	put_end(line, &row->hosts->to, row->responder_qp);
+	put(line, ", \"transport\": \"");
+	put(line, row_transport(row));
+	put(line, "\", \"pairing\": \"");
+	put(line, pairings[row->pairing]);
+	COUNT("\", \"qps\": ", (uint64_t)row->flows);
+	put(line, ", \"source_port\": ");
+	put_optional(line, row->requests_framing.kind == WIRE_ROCE_V2 ? row->port : -1);
+	COUNT(", \"requests\": ", row->requests);
+	COUNT(", \"responses\": ", row->responses);
+	COUNT(", \"messages\": ", completed.messages);
+	COUNT(", \"bytes\": ", completed.bytes);
+	COUNT(", \"bytes_sent\": ", row->sent_bytes);
+	put_operations(line, row);
+	put_ledger(line, row);
+	put(line, ", \"seconds\": ");
+	put_time(line, (double)MAX(row->ended - row->began.time, 0), 9);
+	COUNT(", \"goodput_bps\": ", (uint64_t)MIN(row_goodput(row), 1e18));
+	put(line, ", \"ack_latency_us\": ");
+	put_latency(line, &row->ack_latency);
+	put(line, ", \"read_latency_us\": ");
+	put_latency(line, &row->read_latency);
+	put(line, ", \"dscp\": ");
+	put_optional(line, row->requests_framing.dscp);
+	put(line, ", \"response_dscp\": ");
+	put_optional(line, row->responses ? row->responses_framing.dscp : -1);
+	put(line, ", \"priority\": ");
+	put_optional(line, row->requests_framing.priority);
+	put(line, "}");
+}
+
+void write_json_flows(const struct snapshot *snapshot, guint limit, FILE *file)
+{
+	g_autofree struct line *line = g_new(struct line, 1);
+	const guint count = MIN(snapshot->rows->len, limit);
+
+	line->at = line->buffer;
+	for (guint i = 0; i < count; i++) {
+		put(line, i ? ",\n  " : "\n  ");
+		put_flow(line, snapshot_row(snapshot, i));
+		/* A flow can take several lines' room. */
+		if (i + 1 == count ||
+		    line->at >= line->buffer + LINE_BUFFER - 4 * (size_t)LINE_ROOM) {
+			fwrite(line->buffer, 1, (size_t)(line->at - line->buffer), file);
+			line->at = line->buffer;
+		}
+	}
+}
