@@ -9,11 +9,15 @@ librdmacap_a_SOURCES = \
 	%D%/analysis/charts.h \
 	%D%/analysis/copies.c \
 	%D%/analysis/copies.h \
+	%D%/analysis/expiry.c \
+	%D%/analysis/expiry.h \
 	%D%/analysis/flow/causes.c \
 	%D%/analysis/flow/causes.h \
 	%D%/analysis/flow/channel.h \
 	%D%/analysis/flow/completion.c \
 	%D%/analysis/flow/completion.h \
+	%D%/analysis/flow/events.c \
+	%D%/analysis/flow/events.h \
 	%D%/analysis/flow/latency.c \
 	%D%/analysis/flow/latency.h \
 	%D%/analysis/flow/packets.h \
@@ -32,6 +36,8 @@ librdmacap_a_SOURCES = \
 	%D%/analysis/intake/pauses.h \
 	%D%/analysis/ledger.c \
 	%D%/analysis/ledger.h \
+	%D%/analysis/ownership.c \
+	%D%/analysis/ownership.h \
 	%D%/analysis/pairing.c \
 	%D%/analysis/pairing.h \
 	%D%/analysis/sighting.h \
@@ -143,6 +149,8 @@ librdmacap_a_SOURCES = \
 	%D%/findings/lacks.h \
 	%D%/findings/layers.c \
 	%D%/findings/layers.h \
+	%D%/findings/lookout.c \
+	%D%/findings/lookout.h \
 	%D%/findings/packets.c \
 	%D%/findings/port.c \
 	%D%/findings/symptoms.h \

@@ -1,11 +1,16 @@
 // SPDX-License-Identifier: BSD-3-Clause
 #include "analysis/analysis.h"
 
+#include "analysis/expiry.h"
+#include "analysis/flow/events.h"
 #include "common/thread.h"
 
 /* Large enough that handing over costs little, and small enough to stay in the cache. */
 #define BLOCK_SIGHTINGS 2048U
 #define BLOCKS 8U
+
+/* Owners that may pile up before those of forgotten flows are let go. */
+#define SPARE_OWNERS 32768U
 
 struct block {
 	uint32_t count;
@@ -17,6 +22,9 @@ struct analysis {
 	struct intake intake;
 	struct block *block; /* being filled */
 	bool threaded;
+	GHashTable *ownership;
+	guint prune_owners_at;
+	const struct channel *watched; /* whose flow the last packet belongs to */
 
 	/* Once the second thread runs. */
 	GAsyncQueue *full;
@@ -35,7 +43,17 @@ struct analysis *analysis_new(struct analysis_options options)
 	channels_start(&analysis->channels, options.traced);
 	analysis->block = g_new0(struct block, 1);
 	analysis->threaded = options.threaded;
+	analysis->ownership = ownership_new();
+	analysis->prune_owners_at = options.forgets ? SPARE_OWNERS : G_MAXUINT;
+	analysis->channels.expiry.wanted = options.forgets;
 	return analysis;
+}
+
+static void take_block(struct channels *channels, const struct block *block)
+{
+	if (channels->expiry.wanted && block->count)
+		expire_channels(channels, block->sightings[0].time);
+	channels_take(channels, block->sightings, block->count);
 }
 
 static void *take_blocks(void *argument)
@@ -45,7 +63,7 @@ static void *take_blocks(void *argument)
 	for (bool last = false; !last;) {
 		struct block *block = g_async_queue_pop(analysis->full);
 
-		channels_take(&analysis->channels, block->sightings, block->count);
+		take_block(&analysis->channels, block);
 		last = block->last;
 		g_async_queue_push(analysis->empty, block);
 	}
@@ -72,7 +90,7 @@ static void hand_over(struct analysis *analysis, bool last)
 		g_async_queue_push(analysis->full, block);
 		analysis->block = g_async_queue_pop(analysis->empty);
 	} else {
-		channels_take(&analysis->channels, block->sightings, block->count);
+		take_block(&analysis->channels, block);
 	}
 	analysis->block->count = 0;
 }
@@ -93,6 +111,7 @@ void analysis_free(struct analysis *analysis)
 	catch_up(analysis);
 	channels_free(&analysis->channels);
 	intake_free(&analysis->intake);
+	g_hash_table_unref(analysis->ownership);
 	g_free(analysis->block);
 	g_free(analysis);
 }
@@ -107,6 +126,85 @@ void analysis_take(struct analysis *analysis, const struct record *records, uint
 		hand_over(analysis, false);
 }
 
+static bool has_channel(uint32_t link, uint32_t qp, uint32_t remote_qp, void *current)
+{
+	return g_hash_table_contains(current,
+				     &(struct channel_key){ link_reversed(link), qp, CONNECTED }) ||
+	       g_hash_table_contains(current, &(struct channel_key){ link, remote_qp, CONNECTED });
+}
+
+static void learn_owner(struct analysis *analysis, uint32_t link, const struct qp_owner *fact)
+{
+	struct block *block = analysis->block;
+
+	ownership_add(analysis->ownership, link, fact);
+	if (fact->remote_qp == NO_QP)
+		return;
+	block->sightings[block->count++] =
+		(struct sighting){ analysis->intake.totals.clock.now, .link = link,
+				   .qp = fact->remote_qp, .source_qp = fact->qp,
+				   .kind = SIGHTING_KERNELS_PAIR };
+	if (block->count >= BLOCK_SIGHTINGS)
+		hand_over(analysis, false);
+}
+
+void analysis_learn_owners(struct analysis *analysis, struct input *input)
+{
+	for (const struct qp_owner *fact; (fact = input_next_owner(input));) {
+		const GArray *own = points_at(input_points(input), fact->point)->addresses;
+		const struct address peer = address_of(fact->peer.kind, fact->peer.bytes);
+
+		for (guint i = 0; own && i < own->len; i++) {
+			const struct host_address *address =
+				&g_array_index(own, struct host_address, i);
+			const struct address local = address_of(address->kind, address->bytes);
+			uint32_t link;
+
+			if (intake_find_link(&analysis->intake, &local, &peer, &link))
+				learn_owner(analysis, link, fact);
+		}
+		if (g_hash_table_size(analysis->ownership) < analysis->prune_owners_at)
+			continue;
+		catch_up(analysis);
+		ownership_prune(analysis->ownership, has_channel, analysis->channels.current);
+		analysis->prune_owners_at = g_hash_table_size(analysis->ownership) + SPARE_OWNERS;
+	}
+}
+
+uint32_t analysis_watch(struct analysis *analysis, const struct record *record)
+{
+	const uint64_t pauses = analysis->intake.totals.traffic[TRAFFIC_PAUSE].packets;
+	struct channels *channels = &analysis->channels;
+	struct block *block = analysis->block;
+	const struct sighting *sighting = &block->sightings[block->count];
+
+	if (unlikely(channels->copies.held))
+		channels_stop_probing(channels);
+	if (!intake_take(&analysis->intake, record, 1, &block->sightings[block->count]))
+		return analysis->intake.totals.traffic[TRAFFIC_PAUSE].packets > pauses ? EVENT_PAUSE
+										       : 0;
+	block->count++;
+	hand_over(analysis, false);
+	if (sighting->kind == SIGHTING_CM)
+		return handshakes_show_failure(channels->handshakes, sighting) ? EVENT_HANDSHAKE
+									       : 0;
+	if (sighting->kind == SIGHTING_UNKNOWN_OPCODE)
+		return 0;
+	analysis->watched = channels->last;
+	if (sighting->kind != SIGHTING_REQUEST && channels->last->peer &&
+	    channels->last->peer->flow)
+		analysis->watched = channels->last->peer;
+	return events_of(channels->last, sighting);
+}
+
+void analysis_glance(struct analysis *analysis, bool at_flow, struct snapshot *snapshot)
+{
+	snapshot_make_small(snapshot,
+			    &(struct snapshot_source){ &analysis->intake, &analysis->channels,
+						       analysis->ownership },
+			    at_flow ? analysis->watched : NULL);
+}
+
 uint64_t analysis_packets(const struct analysis *analysis)
 {
 	return analysis->intake.totals.clock.packets;
@@ -117,6 +215,7 @@ void analysis_snapshot(struct analysis *analysis, const struct coverage *coverag
 {
 	catch_up(analysis);
 	channels_settle(&analysis->channels);
-	snapshot_make(snapshot, &analysis->intake, &analysis->channels);
+	snapshot_make(snapshot, &(struct snapshot_source){ &analysis->intake, &analysis->channels,
+							   analysis->ownership });
 	snapshot->coverage = *coverage;
 }

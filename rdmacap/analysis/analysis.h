@@ -11,6 +11,7 @@
 struct analysis_options {
 	bool traced; /* keep each flow's PSNs against time, for the page */
 	bool threaded;
+	bool forgets; /* idle flows, and at a limit the idlest, so that memory stays flat */
 };
 
 struct analysis;
@@ -19,6 +20,16 @@ struct analysis *analysis_new(struct analysis_options options);
 void analysis_free(struct analysis *analysis);
 
 void analysis_take(struct analysis *analysis, const struct record *records, uint32_t count);
+/* After each read of the input, and its packets. */
+void analysis_learn_owners(struct analysis *analysis, struct input *input);
+
+/* In place of analysis_take(), with no second thread. Returns the packet's events; see
+ * flow/events.h. */
+uint32_t analysis_watch(struct analysis *analysis, const struct record *record);
+
+/* A snapshot of just that packet's flow, or of just what belongs to no flow. */
+void analysis_glance(struct analysis *analysis, bool at_flow, struct snapshot *snapshot);
+
 uint64_t analysis_packets(const struct analysis *analysis);
 
 /* More packets may follow, once the snapshot has been freed. */

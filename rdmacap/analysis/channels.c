@@ -33,7 +33,7 @@ static gboolean is_same_key(gconstpointer a, gconstpointer b)
 	return !memcmp(a, b, sizeof(struct channel_key));
 }
 
-static void free_channel(void *member)
+void channel_free(void *member)
 {
 	struct channel *channel = member;
 
@@ -49,7 +49,7 @@ void channels_start(struct channels *channels, bool traced)
 	seed = seed ?: (uint64_t)g_random_int() << 32 | g_random_int() | UINT64_C(1) << 63;
 	*channels = (struct channels){ .shared.traced = traced,
 				       .handshakes = handshakes_new(),
-				       .all = g_ptr_array_new_with_free_func(free_channel),
+				       .all = g_ptr_array_new_with_free_func(channel_free),
 				       .current = g_hash_table_new(hash_key, is_same_key),
 				       .recent = g_new0(struct channel *, FIRST_RECENT),
 				       .recent_mask = FIRST_RECENT - 1 };
@@ -65,6 +65,7 @@ void channels_free(struct channels *channels)
 	g_hash_table_unref(channels->current);
 	g_ptr_array_unref(channels->all);
 	g_free(channels->recent);
+	g_free(channels->expiry.ledger);
 }
 
 /* Many DC initiators share a target's QP, so all that a host sends to another is one channel. */
@@ -90,6 +91,8 @@ static struct channel *create(struct channels *channels, struct channel_key key)
 
 	check_limit(channels->all->len);
 	channel->key = key;
+	channel->serial = channels->created++;
+	channel->created = channels->now;
 	g_ptr_array_add(channels->all, channel);
 	g_hash_table_add(channels->current, channel);
 	if (channels->all->len > channels->recent_mask / 2) {
@@ -116,7 +119,7 @@ static inline struct channel *find(struct channels *channels, struct channel_key
 								   : find_slowly(channels, key);
 }
 
-static void supersede(struct channels *channels, struct channel *channel)
+void channels_supersede(struct channels *channels, struct channel *channel)
 {
 	if (channel->superseded)
 		return;
@@ -137,9 +140,9 @@ static void reinstate(struct channels *channels, struct channel *channel)
 /* Leaves a connection as it is, and returns an empty channel for the next one on its QP. */
 static struct channel *renew(struct channels *channels, struct channel *channel)
 {
-	supersede(channels, channel);
+	channels_supersede(channels, channel);
 	if (channel->peer)
-		supersede(channels, channel->peer);
+		channels_supersede(channels, channel->peer);
 	return find(channels, channel->key);
 }
 
@@ -235,6 +238,7 @@ static void route_request(struct channels *channels, struct channel *channel,
 	if (unlikely(channel->key.source_qp == DYNAMICALLY_CONNECTED) &&
 	    flow->dc_target != request->qp)
 		flow->dc_target = SEVERAL_TARGETS;
+	channels->last = channel;
 	take_request(&channels->shared, channel, request);
 	if (unlikely((next ^ flow->window.next) >> SHELF_SHIFT))
 		pairings_reshelve(&channels->pairings, channel);
@@ -267,8 +271,8 @@ static struct channel *undo_renewal(struct channels *channels, struct channel *r
 	old->flow->requests += again->requests;
 	old->flow->time = old->flow->waiting_since = again->time;
 	causes_resume_round(old->flow, flow_psn(old->flow, (uint32_t)again->previous & MASK_24));
-	supersede(channels, requests);
-	supersede(channels, responses);
+	channels_supersede(channels, requests);
+	channels_supersede(channels, responses);
 	g_clear_pointer(&requests->flow, flow_free);
 	reinstate(channels, old);
 	reinstate(channels, old->peer);
@@ -320,6 +324,7 @@ static void route_response(struct channels *channels, struct channel *channel,
 		if (unlikely(channel->pairing < ALONE))
 			pairings_weigh_response(&channels->pairings, channel, response);
 	}
+	channels->last = channel;
 	take_response(&channels->shared, channel, response);
 }
 
@@ -346,6 +351,21 @@ static void take_cm(struct channels *channels, const struct sighting *cm)
 		pair_for_certain(active, passive);
 }
 
+static void take_kernels_pair(struct channels *channels, const struct sighting *pair)
+{
+	const struct channel_key outward = { pair->link, pair->qp, CONNECTED };
+	const struct channel_key inward = { link_reversed(pair->link), pair->source_qp, CONNECTED };
+	struct channel *sent, *received;
+
+	if (!g_hash_table_contains(channels->current, &outward) &&
+	    !g_hash_table_contains(channels->current, &inward))
+		return;
+	sent = find(channels, outward);
+	received = find(channels, inward);
+	if (sent->pairing != CERTAIN && received->pairing != CERTAIN)
+		pair_for_certain(sent, received);
+}
+
 static void take_other(struct channels *channels, const struct sighting *sighting)
 {
 	const struct channel_key key = { sighting->link, sighting->qp, CONNECTED };
@@ -354,8 +374,11 @@ static void take_other(struct channels *channels, const struct sighting *sightin
 
 	if (sighting->kind == SIGHTING_CM) {
 		take_cm(channels, sighting);
+	} else if (sighting->kind == SIGHTING_KERNELS_PAIR) {
+		take_kernels_pair(channels, sighting);
 	} else if (sighting->kind == SIGHTING_CNP) {
-		ledger = ledger_of(&find(channels, key)->answers.ledger);
+		channels->last = find(channels, key);
+		ledger = ledger_of(&channels->last->answers.ledger);
 		ledger->counts[COUNT_CNPS]++;
 		keep_first(&ledger->first[INCIDENT_CONGESTION], moment_of(sighting));
 	} else if ((known = g_hash_table_lookup(channels->current, &key)) && known->flow) {
@@ -411,6 +434,9 @@ static void take_all(struct channels *channels, const struct sighting *sightings
 {
 	const bool many = channels->all->len > CACHED_CHANNELS;
 
+	if (count)
+		channels->now = sightings[count - 1].time;
+
 	for (uint32_t i = 0; i < count; i++) {
 		if (many)
 			fetch_ahead(channels, &sightings[i], count - i);
@@ -418,7 +444,7 @@ static void take_all(struct channels *channels, const struct sighting *sightings
 	}
 }
 
-static void take_held(struct channels *channels)
+void channels_stop_probing(struct channels *channels)
 {
 	g_autoptr(GArray) held = copies_decide(&channels->copies);
 
@@ -431,14 +457,14 @@ void channels_take(struct channels *channels, const struct sighting *sightings, 
 	const uint32_t probed = held ? MIN(count, PROBED_SIGHTINGS - held->len) : 0;
 
 	if (held && g_array_append_vals(held, sightings, probed)->len == PROBED_SIGHTINGS)
-		take_held(channels);
+		channels_stop_probing(channels);
 	take_all(channels, sightings + probed, count - probed);
 }
 
 void channels_settle(struct channels *channels)
 {
 	if (channels->copies.held && channels->copies.held->len)
-		take_held(channels);
+		channels_stop_probing(channels);
 	pairings_settle(&channels->pairings, channels->all);
 	for (guint i = 0; i < channels->all->len; i++) {
 		const struct channel *channel = channels->all->pdata[i];

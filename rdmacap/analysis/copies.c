@@ -68,6 +68,8 @@ static GHashTable *probe(const GArray *held, struct link_evidence *links)
 		struct link_evidence *link = &links[link_index(sighting->link)];
 		struct probed *packet = g_hash_table_lookup(packets, fingerprint(sighting));
 
+		if (sighting->kind == SIGHTING_KERNELS_PAIR)
+			continue;
 		if (!packet) {
 			g_hash_table_insert(packets, fingerprint(sighting),
 					    packet = g_new0(struct probed, 1));

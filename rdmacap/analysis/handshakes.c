@@ -50,6 +50,22 @@ static void take_reject(GHashTable *handshakes, const struct sighting *cm)
 	handshake->first = moment_of(cm);
 }
 
+/* The handshake that either end began. */
+static struct handshake *find(GHashTable *handshakes, const struct sighting *cm)
+{
+	const uint64_t own = key_for(cm->link, cm->cm.id),
+		       asked = key_for(link_reversed(cm->link), cm->cm.peer_id);
+
+	return g_hash_table_lookup(handshakes, &own) ?: g_hash_table_lookup(handshakes, &asked);
+}
+
+bool handshakes_show_failure(GHashTable *handshakes, const struct sighting *cm)
+{
+	const struct handshake *handshake = find(handshakes, cm);
+
+	return handshake && handshake_end(handshake) != HANDSHAKE_FINE;
+}
+
 const struct handshake *handshakes_take(GHashTable *handshakes, const struct sighting *cm)
 {
 	const uint64_t own = key_for(cm->link, cm->cm.id),
@@ -79,8 +95,7 @@ const struct handshake *handshakes_take(GHashTable *handshakes, const struct sig
 		return NULL;
 	default:
 		/* A confirmation, a plea for more time, or a disconnect. */
-		handshake = g_hash_table_lookup(handshakes, &own)
-				    ?: g_hash_table_lookup(handshakes, &asked);
+		handshake = find(handshakes, cm);
 		if (handshake)
 			handshake->settled = true;
 		return NULL;

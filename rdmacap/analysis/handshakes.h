@@ -34,6 +34,9 @@ GHashTable *handshakes_new(void);
 /* Returns the handshake if this is its first reply, which names the second QP. */
 const struct handshake *handshakes_take(GHashTable *handshakes, const struct sighting *cm);
 
+/* Whether the handshake of a message that has been taken has failed. */
+bool handshakes_show_failure(GHashTable *handshakes, const struct sighting *cm);
+
 enum handshake_end handshake_end(const struct handshake *handshake);
 
 #endif

@@ -12,6 +12,8 @@ enum sighting_kind {
 	SIGHTING_CNP,
 	SIGHTING_CM,
 	SIGHTING_UNKNOWN_OPCODE,
+	SIGHTING_KERNELS_PAIR, /* no packet: the kernel says that `source_qp` is connected to `qp`
+				*/
 };
 
 enum sighting_flag {

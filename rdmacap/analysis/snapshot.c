@@ -13,6 +13,7 @@ struct pool {
 struct making {
 	struct snapshot *snapshot;
 	const struct intake *intake;
+	GHashTable *ownership;
 	GHashTable *pools; /* by the hosts of their rows */
 };
 
@@ -134,7 +135,8 @@ static struct row row_of_flow(const struct intake *intake, const struct channel 
 			   (int32_t)channel->key.qp,
 			   1,
 			   .pairing = peer ? ROW_PAIRED : ROW_UNPAIRED,
-			   .both_ways = peer && peer->flow };
+			   .both_ways = peer && peer->flow,
+			   .id = 2 * channel->serial };
 
 	describe_requests(&row, channel);
 	if (peer)
@@ -167,6 +169,7 @@ static struct row row_of_answers(const struct intake *intake, const struct chann
 		.transport = (uint8_t)transport_of(answers->opcode),
 		.pairing = connected && channel->pairing > GUESSED ? ROW_PAIRED : ROW_UNPAIRED,
 		.requests_framing = { answers->framing.kind, .dscp = -1, .priority = -1 },
+		.id = 2 * channel->serial + 1,
 		.began.time = answers->time,
 		.ended = answers->time,
 		.unanswered_since = INT64_MAX
@@ -176,9 +179,31 @@ static struct row row_of_answers(const struct intake *intake, const struct chann
 	return row;
 }
 
+static void name_owners(const struct making *making, struct row *row, uint32_t link)
+{
+	const uint64_t time = making->intake->totals.clock.first_stamp + (uint64_t)row->ended;
+
+	if (!g_hash_table_size(making->ownership))
+		return;
+	row->requester_owner =
+		ownership_at(making->ownership, link, (uint32_t)row->requester_qp, time);
+	row->responder_owner = ownership_at(making->ownership, link_reversed(link),
+					    (uint32_t)row->responder_qp, time);
+}
+
+static const struct owner *common_owner(const struct owner *a, const struct owner *b)
+{
+	const bool same = a && b && a->pid == b->pid && !g_strcmp0(a->module, b->module) &&
+			  !g_strcmp0(a->candidates, b->candidates);
+
+	return same ? a : NULL;
+}
+
 static void add_row(struct row *sum, struct row *term)
 {
 	sum->flows += term->flows;
+	sum->requester_owner = common_owner(sum->requester_owner, term->requester_owner);
+	sum->responder_owner = common_owner(sum->responder_owner, term->responder_owner);
 	sum->largest_answered = MAX(sum->largest_answered, term->largest_answered);
 	sum->icrc_checked |= term->icrc_checked;
 	sum->both_ways |= term->both_ways;
@@ -245,6 +270,7 @@ static void add_flow(struct making *making, const struct channel *channel)
 	const struct flow *flow = channel->flow;
 	struct row row = row_of_flow(making->intake, channel);
 
+	name_owners(making, &row, channel->key.link);
 	if (belongs_in_pool(making, channel)) {
 		add_to_pool(making, &row, flow);
 		return;
@@ -261,17 +287,18 @@ static void add_answers(struct making *making, const struct channel *channel)
 
 	if (channel->answers.count) {
 		row = row_of_answers(making->intake, channel);
+		name_owners(making, &row, link_reversed(channel->key.link));
 		g_array_append_val(making->snapshot->rows, row);
 	} else if (channel->answers.ledger) {
 		making->snapshot->stray_cnps += channel->answers.ledger->counts[COUNT_CNPS];
 	}
 }
 
-static void make_rows(struct snapshot *snapshot, const struct intake *intake,
+static void make_rows(struct snapshot *snapshot, const struct snapshot_source *source,
 		      const GPtrArray *channels)
 {
 	g_autoptr(GHashTable) pools = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-	struct making making = { snapshot, intake, pools };
+	struct making making = { snapshot, source->intake, source->ownership, pools };
 
 	for (guint i = 0; i < channels->len; i++) {
 		const struct channel *channel = channels->pdata[i];
@@ -361,29 +388,61 @@ static GArray *list_pausers(GHashTable *table)
 	return pausers;
 }
 
-void snapshot_make(struct snapshot *snapshot, const struct intake *intake,
-		   const struct channels *channels)
+static void begin(struct snapshot *snapshot, const struct snapshot_source *source, guint rows)
+{
+	*snapshot = (struct snapshot){ .totals = source->intake->totals,
+				       .point_packets = source->intake->point_packets,
+				       .rows = g_array_sized_new(false, false, sizeof(struct row),
+								 rows) };
+}
+
+static void add_port(struct snapshot *snapshot, const struct snapshot_source *source)
+{
+	snapshot->pausers = list_pausers(source->intake->pausers);
+	snapshot->cm_failures = list_cm_failures(source->intake, source->channels->handshakes);
+}
+
+static void add_up(struct snapshot *snapshot)
 {
 	struct ledger *sum = &snapshot->sum;
 
-	*snapshot = (struct snapshot){
-		.totals = intake->totals,
-		.sum.counts[COUNT_DUPLICATES] = channels->copies.count,
-		.resent = channels->shared.resent,
-		.point_packets = intake->point_packets,
-		.rows = g_array_sized_new(false, false, sizeof(struct row), channels->all->len / 2),
-		.pairs = sorted_members(intake->pairs),
-		.pausers = list_pausers(intake->pausers),
-		.cm_failures = list_cm_failures(intake, channels->handshakes),
-	};
-	snapshot->totals.clock.jumps += channels->shared.time_jumps;
-	timeline_reach(&snapshot->resent, (uint64_t)snapshot->totals.clock.latest);
-	make_rows(snapshot, intake, channels->all);
-	forgive_copies(snapshot);
 	for (guint i = 0; i < snapshot->rows->len; i++) {
 		ledger_add(&sum, snapshot_row(snapshot, i)->ledger);
 		snapshot->flows += snapshot_row(snapshot, i)->flows;
 	}
+}
+
+void snapshot_make(struct snapshot *snapshot, const struct snapshot_source *source)
+{
+	const struct channels *channels = source->channels;
+
+	begin(snapshot, source, channels->all->len / 2);
+	add_port(snapshot, source);
+	snapshot->pairs = sorted_members(source->intake->pairs);
+	snapshot->shed = channels->expiry.shed;
+	snapshot->sum = *(channels->expiry.ledger ?: &empty_ledger);
+	snapshot->sum.counts[COUNT_DUPLICATES] += channels->copies.count;
+	snapshot->totals.clock.jumps += channels->shared.time_jumps;
+	snapshot->resent = channels->shared.resent;
+	timeline_reach(&snapshot->resent, (uint64_t)snapshot->totals.clock.latest);
+	make_rows(snapshot, source, channels->all);
+	forgive_copies(snapshot);
+	add_up(snapshot);
+}
+
+void snapshot_make_small(struct snapshot *snapshot, const struct snapshot_source *source,
+			 const struct channel *channel)
+{
+	g_autoptr(GPtrArray) one = g_ptr_array_new();
+
+	begin(snapshot, source, 1);
+	if (!channel) {
+		add_port(snapshot, source);
+		return;
+	}
+	g_ptr_array_add(one, (void *)channel);
+	make_rows(snapshot, source, one);
+	add_up(snapshot);
 }
 
 void snapshot_free(struct snapshot *snapshot)
@@ -391,7 +450,7 @@ void snapshot_free(struct snapshot *snapshot)
 	for (guint i = 0; i < snapshot->rows->len; i++)
 		g_free(snapshot_row(snapshot, i)->ledger);
 	g_array_unref(snapshot->rows);
-	g_ptr_array_unref(snapshot->pairs);
-	g_array_unref(snapshot->pausers);
-	g_ptr_array_unref(snapshot->cm_failures);
+	g_clear_pointer(&snapshot->pairs, g_ptr_array_unref);
+	g_clear_pointer(&snapshot->pausers, g_array_unref);
+	g_clear_pointer(&snapshot->cm_failures, g_ptr_array_unref);
 }

@@ -6,6 +6,7 @@
 
 #include "analysis/channels.h"
 #include "analysis/intake/intake.h"
+#include "analysis/ownership.h"
 #include "capture/input.h"
 
 #define UNKNOWN_QP (-1)
@@ -30,6 +31,9 @@ struct row {
 	bool both_ways; /* the connection's other end sends requests too */
 	struct framing requests_framing;
 	struct framing responses_framing;
+	uint64_t id;			     /* the same in the next snapshot */
+	const struct owner *requester_owner; /* or NULL */
+	const struct owner *responder_owner;
 
 	uint64_t requests;
 	uint64_t responses;
@@ -66,6 +70,7 @@ struct snapshot {
 	struct coverage coverage;
 	struct ledger sum; /* of all rows */
 	uint64_t flows;
+	uint64_t shed;	     /* flows that were forgotten early, for lack of room */
 	uint64_t stray_cnps; /* for QPs that are paired with no flow */
 	struct timeline resent;
 	const GArray *point_packets;
@@ -75,9 +80,18 @@ struct snapshot {
 	GPtrArray *cm_failures;
 };
 
-/* It points into the two halves of the analysis, and lasts until they take more packets. */
-void snapshot_make(struct snapshot *snapshot, const struct intake *intake,
-		   const struct channels *channels);
+struct snapshot_source {
+	const struct intake *intake;
+	const struct channels *channels;
+	GHashTable *ownership;
+};
+
+/* It points into its source, and lasts until that takes more packets. */
+void snapshot_make(struct snapshot *snapshot, const struct snapshot_source *source);
+
+/* With one channel's flow as the only row. Without a channel, with only what belongs to no flow. */
+void snapshot_make_small(struct snapshot *snapshot, const struct snapshot_source *source,
+			 const struct channel *channel);
 void snapshot_free(struct snapshot *snapshot);
 
 static inline struct row *snapshot_row(const struct snapshot *snapshot, guint index)

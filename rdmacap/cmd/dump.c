@@ -6,6 +6,7 @@
 
 #include "capture/recorder/recording.h"
 #include "cmd/command.h"
+#include "findings/lookout.h"
 
 #define MAX_FILES 1000000
 
@@ -28,17 +29,21 @@ static const char usage[] =
 	"duration:S, files:N\n"
 	"  --memory SIZE       between the ring and the disk (default: 64M)\n"
 	"  --until FILTER      keep packets in memory, and write them at a match or SIGUSR1\n"
+	"  --until-finding KIND[,KIND...]|any\n"
+	"                      likewise, when the analysis finds that: timeout, loss, nak, ...\n"
 	"  --before SIZE       how much to keep (default: 256M)\n"
 	"  --after N           then write N more packets (default: 1000),\n"
 	"  --after-time S      or those of S seconds if that is fewer (default: 1)\n"
 	"  -q                  show no progress\n"
 	"\n"
-	"The exit status is 0 if nothing was lost, 3 if packets were, and 1 after a failure.\n";
+	"The exit status is 0 if nothing was lost, 3 if packets were, and 1 after a failure.\n"
+	"With --until-finding it is 5 if the recorder fired.\n";
 
 enum {
 	DURATION = 256,
 	MEMORY,
 	UNTIL,
+	UNTIL_FINDING,
 	BEFORE,
 	AFTER,
 	AFTER_TIME,
@@ -48,7 +53,9 @@ enum {
 static void announce(const struct recording *recording, const struct live *live)
 {
 	complain("listening on %s%s", live->name,
-		 recording->trigger ? ", until a packet matches" : "");
+		 recording->trigger ? ", until a packet matches"
+		 : recording->watch ? ", until a finding"
+				    : "");
 }
 
 static void show(const struct recording *recording, const struct progress *progress, bool last)
@@ -126,6 +133,12 @@ static void apply(struct recording *recording, int option, const char *value, ch
 	case UNTIL:
 		recording->trigger = value;
 		break;
+	case UNTIL_FINDING:
+		if (recording->watch)
+			misuse("give --until-finding once, with commas between the kinds");
+		recording->watch = lookout_watch;
+		recording->watch_user = lookout_new(value);
+		break;
 	case BEFORE:
 		recording->before_bytes = size_argument("--before", value, 64 * KIB, MAX_MEMORY);
 		break;
@@ -166,6 +179,7 @@ int dump_main(int argc, char **argv)
 		{ "duration", required_argument, NULL, DURATION },
 		{ "memory", required_argument, NULL, MEMORY },
 		{ "until", required_argument, NULL, UNTIL },
+		{ "until-finding", required_argument, NULL, UNTIL_FINDING },
 		{ "before", required_argument, NULL, BEFORE },
 		{ "after", required_argument, NULL, AFTER },
 		{ "after-time", required_argument, NULL, AFTER_TIME },
@@ -199,6 +213,8 @@ int dump_main(int argc, char **argv)
 	recording.live.filter = filter ? filter : recording.live.filter;
 	check(&recording);
 	status = record(&recording);
+	if (recording.watch)
+		lookout_free(recording.watch_user);
 	g_free(filter);
 	return status;
 }

@@ -169,11 +169,13 @@ static struct coverage read_all(struct input *input, struct analysis *analysis, 
 
 	for (uint32_t reads = 1; (result = input_read(input, &batch)) > READ_END; reads++) {
 		analysis_take(analysis, batch.records, batch.count);
+		analysis_learn_owners(analysis, input);
 		for (uint32_t i = 0; audit && i < batch.count; i++)
 			audit_take(audit, &batch.records[i]);
 		if (watched && (result == READ_IDLE || reads % BATCHES_A_CLOCK_READ == 0))
 			show_progress(input, analysis_packets(analysis), &due);
 	}
+	analysis_learn_owners(analysis, input);
 	if (due != first_due)
 		fputs("\r\033[K", stderr);
 	return input_coverage(input);

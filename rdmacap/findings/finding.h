@@ -49,6 +49,10 @@ struct finding {
 /* Each adds to an array of findings. The snapshot's rows are in order, the worst first. */
 void find_in_flows(GArray *findings, const struct snapshot *snapshot);
 void find_in_port(GArray *findings, const struct snapshot *snapshot);
+void find_in_counters(GArray *findings, const struct point *point, uint32_t index);
+
+/* An empty one, which frees their texts. */
+GArray *findings_new(void);
 
 /* A packet sent again is taken to cost this many nanoseconds. */
 #define RESEND_HARM 1e3

@@ -109,9 +109,10 @@ static void add_finding(GArray *findings, const struct context *context,
 			const struct symptom *symptom, const struct sufferer *sufferer,
 			GString *text)
 {
+	g_autofree char *name = flow_with_owners(sufferer->row);
 	struct finding finding = sufferer->finding;
 
-	g_string_append_printf(text, "%s ", flow_name(sufferer->row).text);
+	g_string_append_printf(text, "%s ", name);
 	symptom->tell(context, sufferer->row, text);
 	finding.text = g_string_free(g_string_append_c(text, '.'), false);
 	g_array_append_val(findings, finding);

@@ -187,15 +187,11 @@ static void add_counter(GArray *findings, const struct point *point, uint32_t in
 		    counter->name);
 }
 
-static void find_counters(GArray *findings, const struct points *points)
+void find_in_counters(GArray *findings, const struct point *point, uint32_t index)
 {
-	for (uint32_t i = 0; points && i < points->all->len; i++) {
-		const struct point *point = points_at(points, i);
-
-		for (uint32_t j = 0; j < point->counters.count; j++)
-			if (point->counters.moved[j].difference)
-				add_counter(findings, point, i, &point->counters.moved[j]);
-	}
+	for (uint32_t i = 0; i < point->counters.count; i++)
+		if (point->counters.moved[i].difference)
+			add_counter(findings, point, index, &point->counters.moved[i]);
 }
 
 void find_in_port(GArray *findings, const struct snapshot *snapshot)
@@ -205,5 +201,7 @@ void find_in_port(GArray *findings, const struct snapshot *snapshot)
 	for (guint i = 0; i < MIN(snapshot->pausers->len, MAX_OF_A_KIND); i++)
 		add_pauser(findings, snapshot, &g_array_index(snapshot->pausers, struct pauser, i));
 	find_strays(findings, snapshot);
-	find_counters(findings, snapshot->coverage.points);
+	for (uint32_t i = 0; snapshot->coverage.points && i < snapshot->coverage.points->all->len;
+	     i++)
+		find_in_counters(findings, points_at(snapshot->coverage.points, i), i);
 }

@@ -98,6 +98,14 @@ static void clear_finding(void *finding)
 	g_free(((struct finding *)finding)->text);
 }
 
+GArray *findings_new(void)
+{
+	GArray *findings = g_array_new(false, false, sizeof(struct finding));
+
+	g_array_set_clear_func(findings, clear_finding);
+	return findings;
+}
+
 static void say_no_flows(GPtrArray *sentences, const struct snapshot *snapshot)
 {
 	const struct volume *traffic = snapshot->totals.traffic;
@@ -130,10 +138,9 @@ static void say_inconclusive(GPtrArray *sentences, const GPtrArray *doubts)
 void verdict_make(struct verdict *verdict, struct snapshot *snapshot)
 {
 	g_autoptr(GPtrArray) doubts = g_ptr_array_new_with_free_func(g_free);
-	GArray *findings = g_array_new(false, false, sizeof(struct finding));
+	GArray *findings = findings_new();
 	GPtrArray *sentences = g_ptr_array_new_with_free_func(g_free);
 
-	g_array_set_clear_func(findings, clear_finding);
 	*verdict = (struct verdict){ HEALTHY, findings, sentences,
 				     g_ptr_array_new_with_free_func(g_free) };
 	sort_rows(snapshot->rows);

@@ -89,11 +89,55 @@ static struct words end_name(const struct address *address, int32_t qp)
 		      : words_of("%s qp 0x%x", address_text(address).text, (uint32_t)qp);
 }
 
+struct words owner_name(const struct owner *owner)
+{
+	g_autoptr(GString) details = g_string_new(NULL);
+
+	if (owner->module)
+		return words_of("kernel module %s", owner->module);
+	if (owner->pid < 0 && owner->candidates)
+		return words_of("one of [%.200s]", owner->candidates);
+	if (owner->job)
+		g_string_append_printf(details, "job %s", owner->job);
+	if (owner->rank >= 0)
+		g_string_append_printf(next_item(details, 0, ", "), "rank %d", owner->rank);
+	if (!details->len && owner->pid >= 0)
+		g_string_append_printf(details, "pid %d", owner->pid);
+	if (owner->container)
+		g_string_append_printf(next_item(details, 0, ", "), "container %s",
+				       owner->container);
+	return words_of(details->len ? "%s (%s)" : "%s%s", owner->command ?: "a process",
+			details->str);
+}
+
+static void put_owned_end(GString *text, const struct owner *owner, const struct address *address,
+			  int32_t qp)
+{
+	if (owner)
+		g_string_append_printf(text, "%s on ", owner_name(owner).text);
+	g_string_append(text, end_name(address, qp).text);
+}
+
+char *flow_with_owners(const struct row *row)
+{
+	GString *text = g_string_new(NULL);
+
+	put_owned_end(text, row->requester_owner, &row->hosts->from, row->requester_qp);
+	put_owned_end(g_string_append(text, " > "), row->responder_owner, &row->hosts->to,
+		      row->responder_qp);
+	if (row->flows > 1)
+		g_string_append_printf(text, " (%u QPs)", row->flows);
+	return g_string_free(text, false);
+}
+
 struct words flow_name(const struct row *row)
 {
-	return words_of("%s > %s%s", end_name(&row->hosts->from, row->requester_qp).text,
-			end_name(&row->hosts->to, row->responder_qp).text,
-			row->flows > 1 ? words_of(" (%u QPs)", row->flows).text : "");
+	struct row bare = *row;
+	g_autofree char *name = NULL;
+
+	bare.requester_owner = bare.responder_owner = NULL;
+	name = flow_with_owners(&bare);
+	return words_of("%s", name);
 }
 
 void say(GPtrArray *sentences, const char *format, ...)

@@ -20,6 +20,12 @@ struct words rate_text(double bits_a_second);
 /* In five columns at most: "12.3k". */
 struct words scaled(double value);
 
+/* "python (job 4711, rank 3)" */
+struct words owner_name(const struct owner *owner);
+
+/* As flow_name(), with each end's owner before it. For g_free(). */
+char *flow_with_owners(const struct row *row);
+
 /* "10.0.0.1 qp 0x12 > 10.0.0.2 qp 0x22" */
 struct words flow_name(const struct row *row);
 

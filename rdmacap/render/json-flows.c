@@ -4,6 +4,9 @@
 #include "render/json-text.h"
 #include "render/packet/line.h"
 
+/* An owner with every character escaped fits, and a flow has three such values at most. */
+#define VALUE_ROOM ((size_t)4096)
+
 /* Every key is a literal, so its length is known when this is compiled. */
 #define COUNT(key, value) (put(line, key), put_decimal(line, MIN(value, (uint64_t)INT64_MAX)))
 
@@ -29,11 +32,27 @@ static void put_time(struct line *line, double ns, uint32_t digits)
 /* Takes the value over. */
 static void put_value(struct line *line, json_t *value)
 {
-	line->at += MIN(json_dumpb(value, line->at, LINE_ROOM, JSON_ENCODE_ANY), (size_t)LINE_ROOM);
+	line->at += MIN(json_dumpb(value, line->at, VALUE_ROOM, JSON_ENCODE_ANY), VALUE_ROOM);
 	json_decref(value);
 }
 
-static void put_end(struct line *line, const struct address *address, int32_t qp)
+static json_t *number_or_null(int32_t number)
+{
+	return number < 0 ? json_null() : json_integer(number);
+}
+
+/* Its texts are valid UTF-8 already. */
+static json_t *json_of_owner(const struct owner *owner)
+{
+	return json_pack("{so ss? ss? ss? ss? so ss? ss? ss?}", "pid", number_or_null(owner->pid),
+			 "command", owner->command, "user", owner->user, "job", owner->job, "step",
+			 owner->step, "rank", number_or_null(owner->rank), "container",
+			 owner->container, "module", owner->module, "candidates",
+			 owner->candidates);
+}
+
+static void put_end(struct line *line, const struct address *address, int32_t qp,
+		    const struct owner *owner)
 {
 	put(line, "{\"address\": \"");
 	if (address->kind == ADDRESS_IPV4)
@@ -42,6 +61,11 @@ static void put_end(struct line *line, const struct address *address, int32_t qp
 		put(line, address_text(address).text);
 	put(line, "\", \"qp\": ");
 	put_optional(line, qp);
+	put(line, ", \"owner\": ");
+	if (owner)
+		put_value(line, json_of_owner(owner));
+	else
+		put(line, "null");
 	put(line, "}");
 }
 
@@ -136,9 +160,9 @@ static void put_flow(struct line *line, const struct row *row)
 	const struct tally completed = row_completed(row);
 
 	put(line, "{\"requester\": ");
-	put_end(line, &row->hosts->from, row->requester_qp);
+	put_end(line, &row->hosts->from, row->requester_qp, row->requester_owner);
 	put(line, ", \"responder\": ");
-	put_end(line, &row->hosts->to, row->responder_qp);
+	put_end(line, &row->hosts->to, row->responder_qp, row->responder_owner);
 	put(line, ", \"transport\": \"");
 	put(line, row_transport(row));
 	put(line, "\", \"pairing\": \"");
@@ -178,9 +202,8 @@ void write_json_flows(const struct snapshot *snapshot, guint limit, FILE *file)
 	for (guint i = 0; i < count; i++) {
 		put(line, i ? ",\n  " : "\n  ");
 		put_flow(line, snapshot_row(snapshot, i));
-		/* A flow can take several lines' room. */
-		if (i + 1 == count ||
-		    line->at >= line->buffer + LINE_BUFFER - 4 * (size_t)LINE_ROOM) {
+
+		if (i + 1 == count || line->at >= line->buffer + LINE_BUFFER - 4 * VALUE_ROOM) {
 			fwrite(line->buffer, 1, (size_t)(line->at - line->buffer), file);
 			line->at = line->buffer;
 		}

@@ -58,12 +58,12 @@ static void write_flows(const struct snapshot *snapshot, FILE *file)
 		"Again", "NAKs", "Msgs", "Bit/s", "Median", "99%");
 	for (guint i = 0; i < MIN(snapshot->rows->len, TOP_FLOWS); i++) {
 		const struct row *row = snapshot_row(snapshot, i);
-		const struct words name = flow_name(row);
-		const bool apart = strlen(name.text) > NAME_COLUMNS;
+		g_autofree char *name = flow_with_owners(row);
+		const bool apart = strlen(name) > NAME_COLUMNS;
 
 		if (apart)
-			wrap(file, name.text, 0);
-		fprintf(file, format, NAME_COLUMNS, apart ? "" : name.text, row_transport(row),
+			wrap(file, name, 0);
+		fprintf(file, format, NAME_COLUMNS, apart ? "" : name, row_transport(row),
 			row->requests_framing.kind == WIRE_ROCE_V2 ? words_of("%u", row->port).text
 								   : "-",
 			scaled((double)row->requests).text, scaled((double)row_resent(row)).text,

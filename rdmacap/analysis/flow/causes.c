@@ -171,7 +171,7 @@ static bool is_retransmission(const struct round *round)
 	       (round->repeats > 1 && (round->caught_up || round->open));
 }
 
-static enum incident incident_of(enum cause cause)
+enum incident incident_of(enum cause cause)
 {
 	return cause == CAUSE_RNR	? INCIDENT_RNR
 	       : cause == CAUSE_TIMEOUT ? INCIDENT_TIMEOUT

@@ -69,6 +69,7 @@ void causes_take_stale(struct flow *flow, const struct sighting *response, int64
 /* Adds what has not been entered yet. */
 void causes_add_unsettled(const struct channel *channel, struct ledger **ledger);
 
+enum incident incident_of(enum cause cause);
 const struct nak *naks_find(const struct naks *naks, uint32_t psn);
 void naks_add(struct naks *naks, struct nak nak);
 

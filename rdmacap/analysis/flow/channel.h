@@ -138,7 +138,10 @@ struct channel {
 	uint8_t pairing;   /* an enum pairing */
 	uint8_t votes;	   /* for this pairing while it is a guess, and against it later */
 	uint8_t mtu_steps; /* that its handshake agreed on, in units of the smallest MTU */
-	bool superseded;
+	bool superseded : 1;
+	bool expired : 1;
+	uint64_t serial;
+	int64_t created;
 	struct channel *peer;
 	struct flow *flow; /* NULL until it has had a request */
 	struct answers answers;

@@ -1,0 +1,16 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* What a packet has just done to its flow, for whoever waits for that. */
+#ifndef FLOW_EVENTS_H
+#define FLOW_EVENTS_H
+
+#include "analysis/flow/channel.h"
+
+/* A bit for each enum incident, and these. */
+#define EVENT_FIRST_ANSWER (1U << INCIDENTS)
+#define EVENT_HANDSHAKE (2U << INCIDENTS)
+#define EVENT_PAUSE (4U << INCIDENTS)
+
+/* After the channel has taken the sighting. */
+uint32_t events_of(const struct channel *channel, const struct sighting *sighting);
+
+#endif
