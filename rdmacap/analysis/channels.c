@@ -15,6 +15,7 @@
 /* A little more than the longest ACK timeout in use. */
 #define LONGEST_TIMEOUT_NS (4500 * (int64_t)NS_PER_MS)
 #define LONG_LEAP 65536
+#define MOST_READS_IN_FLIGHT 16U
 
 /* Unknown to whoever wrote the packets, who could otherwise make them all collide. */
 static uint64_t seed;
@@ -163,13 +164,18 @@ static bool starts_over(const struct channel *channel, const struct sighting *re
 	if (!answers)
 		return other_request || (silence > LONGEST_TIMEOUT_NS && !flow->recovery &&
 					 psn + 1 < flow->window.next);
-	if (psn >= flow->acknowledged || naks_find(answers->naks, request->psn))
+	if (psn >= flow->acknowledged || naks_find(answers->naks, request->psn) ||
+	    (opcodes[request->opcode].verb >= VERB_READ && flow->replies && psn >= flow->first &&
+	     window_lacks(&flow->replies->window, psn)))
 		return false;
 	if (silence > LONGEST_TIMEOUT_NS || other_request)
 		return true;
 	/* A READ that is asked again is answered as a new one would be. */
 	if (opcodes[request->opcode].verb >= VERB_READ)
-		return flow->acknowledged >= flow->window.next && answers->steps == UINT8_MAX;
+		return flow->acknowledged >= flow->window.next && flow->requests > 2 &&
+		       (silence >= LONGEST_REACTION_NS ||
+			(flow->requests > MOST_READS_IN_FLIGHT &&
+			 silence > 2 * (flow->longest_silence.until - flow->longest_silence.from)));
 	return answers->steps > 1 && flow->acknowledged > flow->first + 1;
 }
 

@@ -7,6 +7,7 @@
 
 /* With fewer, a few timeouts would look the same as slow copies. */
 #define FEWEST_SLOW_COPIES 4U
+#define SLOWEST_COPY_NS (50 * (int64_t)NS_PER_MS)
 
 struct probed {
 	const struct sighting *first;
@@ -26,6 +27,10 @@ struct link_evidence {
 	struct evidence responses;
 	int64_t longest_quick_delay;
 	const struct sighting *last_nak;
+	bool nak_is_open; /* the packets that follow it will be sent again too */
+	bool repeated;
+	bool interleaved; /* new packets came after repeats; if not, a QP may have been used twice
+			   */
 };
 
 void copies_start(struct copies *copies)
@@ -63,8 +68,8 @@ static GHashTable *probe(const GArray *held, struct link_evidence *links)
 
 	for (guint i = 0; i < held->len; i++) {
 		const struct sighting *sighting = &g_array_index(held, struct sighting, i);
-		const struct sighting *nak =
-			links[link_index(link_reversed(sighting->link))].last_nak;
+		const struct link_evidence *back =
+			&links[link_index(link_reversed(sighting->link))];
 		struct link_evidence *link = &links[link_index(sighting->link)];
 		struct probed *packet = g_hash_table_lookup(packets, fingerprint(sighting));
 
@@ -74,17 +79,24 @@ static GHashTable *probe(const GArray *held, struct link_evidence *links)
 			g_hash_table_insert(packets, fingerprint(sighting),
 					    packet = g_new0(struct probed, 1));
 			packet->first = sighting;
+			packet->after_nak = back->nak_is_open;
+			link->interleaved |= link->repeated || back->repeated;
 		}
 		if (++packet->count == 2) {
+			link->repeated = true;
 			packet->delay = sighting->time - packet->first->time;
-			packet->after_nak =
-				sighting->kind == SIGHTING_REQUEST && nak && nak > packet->first;
+			packet->after_nak = sighting->kind == SIGHTING_REQUEST &&
+					    (packet->after_nak ||
+					     (back->last_nak && back->last_nak > packet->first));
 			if (packet->delay < SHORTEST_TIMEOUT_NS && !packet->after_nak)
 				link->longest_quick_delay =
 					MAX(link->longest_quick_delay, packet->delay);
 		}
 		if (is_nak(sighting))
 			link->last_nak = sighting;
+		if (sighting->kind == SIGHTING_RESPONSE && link->last_nak &&
+		    sighting->qp == link->last_nak->qp)
+			link->nak_is_open = is_nak(sighting);
 	}
 	return packets;
 }
@@ -95,8 +107,10 @@ static void weigh(struct evidence *evidence, const struct probed *packet, bool a
 		evidence->once += !at_an_end;
 	else if (!packet->after_nak && packet->delay < SHORTEST_TIMEOUT_NS)
 		evidence->quick++;
+	else if (!packet->after_nak && packet->count == 2 && packet->delay < SLOWEST_COPY_NS)
+		evidence->twice++;
 	else if (!packet->after_nak)
-		(*(packet->count == 2 ? &evidence->twice : &evidence->once))++;
+		evidence->once++;
 }
 
 /* Three in four, since the capture may miss some as well. */
@@ -113,7 +127,7 @@ static bool is_doubled(const struct link_evidence *link, const struct link_evide
 	if (link->all.quick >= link->all.twice)
 		return is_mostly_twice(&link->all, 2) ||
 		       (is_mostly_twice(&link->all, 1) && is_mostly_twice(&back->all, 1));
-	return is_mostly_twice(&link->all, 1) &&
+	return is_mostly_twice(&link->all, 1) && (link->interleaved || back->interleaved) &&
 	       link->all.twice + back->all.twice >= FEWEST_SLOW_COPIES &&
 	       (is_mostly_twice(&link->responses, 1) || is_mostly_twice(&back->responses, 1));
 }

@@ -22,6 +22,7 @@
 #define MAX_RUNS_COUNTED 64
 #define VOTES_NEEDED 3U
 #define SETTLING_PASSES 8
+#define MOST_SHARING_A_PORT 4U
 
 struct link_flows {
 	GPtrArray *few; /* NULL before the first, and once there are many */
@@ -182,10 +183,10 @@ static enum port_fit fit_ports(const struct channel *responses, uint16_t port,
 static enum port_fit ports_with_peer(const struct channel *channel)
 {
 	const struct channel *peer = channel->peer;
+	const uint16_t port =
+		peer->answers.count || !peer->flow ? peer->answers.port : peer->flow->port;
 
-	return fit_ports(peer,
-			 peer->answers.count || !peer->flow ? peer->answers.port : peer->flow->port,
-			 channel);
+	return port == channel->flow->port ? PORTS_EQUAL : PORTS_DIFFER;
 }
 
 /* The capture may have begun among flows that ran in step, and paired one before it knew this one.
@@ -334,17 +335,29 @@ static int preference(const struct channel *responses, const struct channel *req
 	return requests == responses->peer ? 2 : !requests->peer;
 }
 
+/* Where many flows have one port, it follows some pair of their QP numbers by chance. */
+static enum port_fit best_port_fit(const struct neighbours *near, uint16_t port)
+{
+	uint32_t sharing = 0;
+
+	for (uint32_t i = 0; i < near->count && sharing <= MOST_SHARING_A_PORT; i++)
+		sharing += near->all[i]->flow->port == port;
+	return sharing > MOST_SHARING_A_PORT ? PORTS_EQUAL : PORTS_FOLLOW_QPS;
+}
+
 static struct choice choose(const struct pairings *pairings, const struct channel *channel,
 			    const struct sighting *response, bool displaced)
 {
 	struct choice choice = { 0 };
+	enum port_fit at_best;
 	struct neighbours near;
 
 	gather(pairings, link_reversed(channel->key.link), response->psn, &near);
 	choice.complete = near.complete;
+	at_best = best_port_fit(&near, response->port);
 	for (uint32_t i = 0; i < near.count; i++) {
 		struct channel *other = near.all[i];
-		const enum port_fit ports = fit_ports(channel, response->port, other);
+		const enum port_fit ports = MIN(fit_ports(channel, response->port, other), at_best);
 		const enum psn_fit fit = other == channel
 						 ? FITS_NOT
 						 : fit_psn(channel, response, other->flow, ports);

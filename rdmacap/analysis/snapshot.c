@@ -62,22 +62,50 @@ static void add_count(struct row *row, enum count count, uint64_t amount)
 		ledger_of(&row->ledger)->counts[count] += amount;
 }
 
+/* The packets that were not seen are taken to be like those that were. */
+static void estimate(struct row *row, const struct channel *channel, uint64_t unseen)
+{
+	const struct flow *flow = channel->flow;
+	const struct answers *answers = flow_is_reliable(flow) && flow_is_answered(channel)
+						? &channel->peer->answers
+						: NULL;
+	const double all = (double)(MAX(flow->window.next, flow->acknowledged) - flow->first);
+	const double carried = answers ? (double)MAX(flow->acknowledged - flow->first, 0) : all;
+	const double seen = MAX(all - (double)unseen, 1);
+	double messages;
+
+	row->estimate = row_completed(row);
+	if (!unseen)
+		return;
+	messages = answers && answers->messages
+			   ? (double)answers->messages / (double)MAX(answers->psns, 1)
+			   : (double)row->estimate.messages / seen;
+	row->estimate =
+		(struct tally){ (uint64_t)(MIN(messages, 1) * carried + 0.5),
+				(uint64_t)MIN((double)flow->sent_bytes / seen * carried, 1e15) };
+}
+
 /* A PSN that was acknowledged and never seen, the capture missed. Any other is only a gap. */
 static void count_unseen(struct row *row, const struct channel *channel)
 {
 	const struct flow *flow = channel->flow;
 	const bool answered = flow_is_reliable(flow) && flow_is_answered(channel);
-	/* With the MTU unknown, a READ's responses may reach past where it seems to end. */
-	const int64_t known_end = flow->sequence.mtu || !flow->replies
-					  ? flow->acknowledged
-					  : MIN(flow->acknowledged, flow->window.next);
-	const uint64_t missed = answered ? window_unseen_below(&flow->window, known_end) : 0;
 
-	add_count(row, COUNT_MISSED, missed);
-	row->unseen_psns = window_unseen_below(&flow->window,
-					       MAX(flow->window.next, answered ? known_end : 0));
-	add_count(row, COUNT_GAPS, row->unseen_psns - missed);
-	if (flow->replies && answered)
+	/* How many packets a gap stands for, only the responses can say; and they may be another
+	 * flow's. */
+	const bool countable = channel->pairing >= ALONE || !(flow->verbs & 1U << VERB_READ);
+	const uint64_t missed =
+		answered && countable ? window_unseen_below(&flow->window, flow->acknowledged) : 0;
+	uint64_t unseen;
+
+	/* A READ that the capture missed is one packet, however many PSNs it takes. */
+	add_count(row, COUNT_MISSED,
+		  missed - MIN(missed, flow->replies ? flow->replies->unasked : 0));
+	unseen = window_unseen_below(&flow->window,
+				     MAX(flow->window.next, answered ? flow->acknowledged : 0));
+	add_count(row, COUNT_GAPS, unseen - missed);
+	estimate(row, channel, unseen);
+	if (flow->replies && answered && countable)
 		add_count(row, COUNT_MISSED,
 			  flow->replies->due - MIN(flow->replies->due, flow->replies->seen));
 }
@@ -102,7 +130,6 @@ static void describe_requests(struct row *row, const struct channel *channel)
 	row->requests_framing = flow->framing;
 	row->requests = flow->requests;
 	row->sent_bytes = flow->sent_bytes;
-	row->psns = (uint64_t)(MAX(flow->window.next, flow->acknowledged) - flow->first);
 	memcpy(row->completed, flow->completed, sizeof(row->completed));
 	if (flow_is_reliable(flow))
 		row->completed[flow->unfinished_verb].bytes -=
@@ -121,7 +148,7 @@ static void describe_requests(struct row *row, const struct channel *channel)
 static void describe_responses(struct row *row, const struct answers *answers)
 {
 	row->responses = answers->count;
-	row->messages_by_msn = answers->messages;
+
 	row->responses_framing = answers->framing;
 	row->icrc_checked |= answers->icrc_checked;
 	ledger_add(&row->ledger, answers->ledger);
@@ -170,6 +197,7 @@ static struct row row_of_answers(const struct intake *intake, const struct chann
 		.pairing = connected && channel->pairing > GUESSED ? ROW_PAIRED : ROW_UNPAIRED,
 		.requests_framing = { answers->framing.kind, .dscp = -1, .priority = -1 },
 		.id = 2 * channel->serial + 1,
+		.estimate.messages = answers->messages,
 		.began.time = answers->time,
 		.ended = answers->time,
 		.unanswered_since = INT64_MAX
@@ -212,9 +240,8 @@ static void add_row(struct row *sum, struct row *term)
 	sum->requests += term->requests;
 	sum->responses += term->responses;
 	sum->sent_bytes += term->sent_bytes;
-	sum->psns += term->psns;
-	sum->unseen_psns += term->unseen_psns;
-	sum->messages_by_msn += term->messages_by_msn;
+	sum->estimate.messages += term->estimate.messages;
+	sum->estimate.bytes += term->estimate.bytes;
 	for (size_t verb = 0; verb < VERB_ACK; verb++) {
 		sum->completed[verb].messages += term->completed[verb].messages;
 		sum->completed[verb].bytes += term->completed[verb].bytes;

@@ -38,9 +38,7 @@ struct row {
 	uint64_t requests;
 	uint64_t responses;
 	uint64_t sent_bytes;
-	uint64_t psns; /* from its first to its last */
-	uint64_t unseen_psns;
-	uint64_t messages_by_msn;
+	struct tally estimate; /* of what it carried, by its PSNs and MSNs */
 	struct tally completed[VERB_ACK];
 	struct quantiles ack_latency;
 	struct quantiles read_latency;

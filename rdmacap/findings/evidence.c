@@ -64,10 +64,8 @@ struct estimate estimate_traffic(const struct snapshot *snapshot)
 
 	for (guint i = 0; i < snapshot->rows->len; i++) {
 		const struct row *row = snapshot_row(snapshot, i);
-		const uint64_t unseen = row->unseen_psns, seen = row->psns - MIN(unseen, row->psns);
-
-		estimate.messages += row->messages_by_msn ?: row_completed(row).messages;
-		bytes += (double)row->sent_bytes * (seen ? (double)row->psns / (double)seen : 1);
+		estimate.messages += row->estimate.messages;
+		bytes += (double)row->estimate.bytes;
 		began = MIN(began, row->began.time);
 		ended = MAX(ended, row->ended);
 	}

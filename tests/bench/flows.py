@@ -25,6 +25,8 @@ while left:
         frame, back = bytearray(frames[shape][:128]), shape > 3
         frame[29 + 4 * back], frame[33 - 4 * back] = 1 + flow % 32, 101 + flow // 32 % 32
         struct.pack_into(">II", frame, 46, 16 + flow, (psns[flow] + offset) & 0xFFFFFF)
+        frame[24:26] = bytes(2)
+        frame[24:26] = struct.pack(">H", -sum(struct.unpack(">10H", frame[14:34])) % 0xFFFF)
         if back:
             masked = b"\xff" * 8 + p.ipv4(17, p.udp(4791, bytes(20), 0xFFFF), frame[29], frame[33], 255, b"", 255, 0xFFFF)
             frame[58:] = p.icrc(masked[:36], bytes(frame[42:58]))

@@ -12,6 +12,7 @@ class Truth:
         self.flow = flow
         self.at_requester = point.place is flow.requester.host
         self.counts = Counter(timeouts=flow.rounds.count(TIMEOUT))
+        self.answerable = set()
         self.passed = {}  # PSN: when a request with it passed, or None if several did
         self.acked = {}  # PSN: when its first ACK passed
         self.covered = flow.first_psn  # the first PSN that no response covers
@@ -33,6 +34,8 @@ class Truth:
             self.counts[f"resent_by.{packet.cause}"] += 1
         for psn in range(packet.psn, packet.psn + packet.span):
             self.passed[psn] = None if psn in self.passed else time
+        if packet.ack_request:
+            self.answerable.add(packet.psn)
 
     def see_response(self, packet, time):
         self.counts["responses"] += 1
@@ -53,7 +56,9 @@ class Truth:
                 self.counts.update(messages=1, bytes=message.length)
 
     def ack_latencies(self):
-        return sorted(time - self.passed[psn] for psn, time in self.acked.items() if self.passed[psn] is not None)
+        answerable = self.answerable | {message.psns.stop - 1 for message in self.flow.messages}
+        return sorted(time - self.passed[psn] for psn, time in self.acked.items()
+                      if self.passed[psn] is not None and psn in answerable)
 
     def ceilings(self):
         """What no count of an imperfect capture may exceed: it may infer what happened elsewhere, but no more."""

@@ -6,9 +6,6 @@
 /* The shortest timeout that a QP can be given at all: 4.096 us, times 2. */
 #define SMALLEST_TIMEOUT_NS 8192
 
-/* Longer than any round trip, for when the flow has not shown its own. */
-#define LONGEST_REACTION_NS (50 * (int64_t)NS_PER_MS)
-
 /* A wait this many times the usual is of another kind. */
 #define UNUSUAL 8
 
@@ -151,12 +148,13 @@ static bool noticed_missing_reply(const struct channel *channel, int64_t psn, in
 	const struct flow *flow = channel->flow;
 	const int64_t silence = now - flow_last_time(channel);
 
-	if (psn + 1 >= flow->acknowledged)
+	if (!flow_is_answered(channel) || psn >= flow_psn(flow, channel->peer->answers.psn))
 		return false;
 	if (lacks_reply(flow, psn))
 		return silence < MAX(SHORTEST_TIMEOUT_NS, round_trip(flow) / 2) ||
 		       !is_too_late(flow, silence);
-	return silence >= SHORTEST_TIMEOUT_NS && !is_too_late(flow, silence);
+	return (silence >= SHORTEST_TIMEOUT_NS || flow->recovery->slowest_reaction) &&
+	       !is_too_late(flow, silence);
 }
 
 static enum cause settled_cause(const struct round *round)
@@ -296,14 +294,16 @@ static enum cause heed_nak(struct channel *channel, const struct sighting *reque
 static enum cause find_cause(struct channel *channel, const struct sighting *request, int64_t psn,
 			     enum fact fact)
 {
-	const enum cause cause = heed_nak(channel, request, psn, fact);
+	enum cause cause;
 
-	if (cause != CAUSE_UNKNOWN || fact == FACT_FILLS_GAP)
-		return cause;
-	if (is_fetch(request) && noticed_missing_reply(channel, psn, request->time)) {
+	if (fact == FACT_REPEATED && is_fetch(request) &&
+	    noticed_missing_reply(channel, psn, request->time)) {
 		learn_reaction(channel->flow->recovery, request->time - flow_last_time(channel));
 		return CAUSE_READ;
 	}
+	cause = heed_nak(channel, request, psn, fact);
+	if (cause != CAUSE_UNKNOWN || fact == FACT_FILLS_GAP)
+		return cause;
 	return timed_out(channel, psn, request->time) ? CAUSE_TIMEOUT : CAUSE_UNKNOWN;
 }
 
@@ -378,6 +378,15 @@ static void watch_faulty(struct flow *flow, const struct sighting *request, int6
 	}
 }
 
+/* The round has sent what it asks for. */
+static void drop_overtaken_nak(const struct channel *channel, const struct sighting *request)
+{
+	const struct nak *nak = naks_find(naks_of(channel), request->psn);
+
+	if (nak)
+		naks_remove(naks_of(channel), nak);
+}
+
 void causes_take_old(struct shared *shared, struct channel *channel, const struct sighting *request,
 		     int64_t psn, enum fact fact)
 {
@@ -399,6 +408,8 @@ void causes_take_old(struct shared *shared, struct channel *channel, const struc
 		if (late_packet_was_resent(flow))
 			explain(channel, NULL, CAUSE_TIMEOUT);
 	}
+	if (fact == FACT_REPEATED && round->state == RETRANSMITTING && psn > round->start)
+		drop_overtaken_nak(channel, request);
 	window_take(&round->sent, psn, psn + span, flow->acknowledged);
 	round->cursor = psn;
 	round->repeats += fact == FACT_REPEATED;

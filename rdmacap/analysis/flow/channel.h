@@ -21,6 +21,9 @@
 /* Shorter than any ACK timeout in use, and longer than a switch delays its copy of a packet. */
 #define SHORTEST_TIMEOUT_NS (25 * (int64_t)NS_PER_US)
 
+/* Longer than any round trip, for when a flow has not shown its own. */
+#define LONGEST_REACTION_NS (50 * (int64_t)NS_PER_MS)
+
 #define UNHEEDED_NAKS 32U
 
 /* In place of a source QP, which only a datagram names. */
@@ -65,6 +68,7 @@ struct naks {
 struct answers {
 	uint64_t count;
 	uint64_t messages; /* by their MSNs */
+	uint64_t psns;	   /* by which the level has risen since the first */
 	int64_t time;	   /* of the last */
 	int64_t progress_time;
 	uint32_t level; /* the PSN that the responder expects next */
@@ -84,7 +88,8 @@ struct answers {
 struct replies {
 	struct window window;
 	uint64_t due;
-	uint64_t seen; /* each once */
+	uint64_t seen;	  /* each once */
+	uint64_t unasked; /* of those, later ones to a READ that was not seen */
 	struct latency latency;
 };
 

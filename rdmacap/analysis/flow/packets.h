@@ -8,6 +8,7 @@
 void flow_begin(const struct shared *shared, struct channel *channel,
 		const struct sighting *request);
 void flow_free(struct flow *flow);
+void flow_expect_replies(struct flow *flow);
 
 /* Tells two connections' first requests apart, if anything does. */
 uint32_t request_identity(const struct sighting *request);

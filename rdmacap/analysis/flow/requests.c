@@ -137,6 +137,10 @@ static void restore_length(struct flow *flow, struct sighting *request)
 static void reach_back(struct flow *flow, int64_t psn)
 {
 	window_reach_back(&flow->window, psn, flow->first);
+	if (flow->replies && flow->replies->window.next == flow->first)
+		flow->replies->window.next = psn;
+	else if (flow->replies)
+		flow->replies->seen += (uint64_t)(flow->first - psn);
 	if (flow->acknowledged == flow->first)
 		flow->acknowledged = psn;
 	flow->first = psn;
@@ -228,13 +232,20 @@ static void take_alone(struct flow *flow, const struct sighting *request)
 		enter_defects(&flow->ledger, request);
 }
 
+void flow_expect_replies(struct flow *flow)
+{
+	if (flow->replies)
+		return;
+	flow->replies = g_new0(struct replies, 1);
+	flow->replies->window.next = flow->acknowledged;
+	flow->replies->seen = (uint64_t)MAX(flow->acknowledged - flow->window.next, 0);
+}
+
 static void add_verb(struct flow *flow, enum verb verb)
 {
 	flow->verbs |= (uint8_t)(1U << verb);
-	if (verb >= VERB_READ && !flow->replies) {
-		flow->replies = g_new0(struct replies, 1);
-		flow->replies->window.next = flow->acknowledged;
-	}
+	if (verb >= VERB_READ)
+		flow_expect_replies(flow);
 }
 
 void take_request(struct shared *shared, struct channel *channel, const struct sighting *request)

@@ -32,6 +32,18 @@ static bool is_plausible(const struct flow *flow, int64_t psn)
 	return psn < flow->window.next + FAR_PSNS && psn > flow->acknowledged - FAR_PSNS;
 }
 
+/* Those so far went to another flow, or to none, so nothing is known to be missing. */
+static void take_replies_as_seen(struct flow *flow)
+{
+	struct replies *replies = flow->replies;
+	const struct run *run = flow->pending.count ? pending_at(&flow->pending, 0) : NULL;
+
+	window_free(&replies->window);
+	replies->window = (struct window){ flow->acknowledged, NULL };
+	replies->seen = replies->due +
+			(uint64_t)MAX(flow->acknowledged - (run ? run->psn : flow->window.next), 0);
+}
+
 void follow_answers(struct channel *channel)
 {
 	struct flow *flow = channel->flow;
@@ -45,11 +57,11 @@ void follow_answers(struct channel *channel)
 	level = level < flow->window.next + FAR_PSNS ? MAX(level, flow->first) : flow->first;
 	completion_move_to(flow, level);
 	if (flow->replies)
-		flow->replies->window.next = MAX(flow->replies->window.next, level);
+		take_replies_as_seen(flow);
 }
 
 /* Returns whether that response had been seen before. PSNs that need none leave no gap. */
-static bool take_reply(struct flow *flow, int64_t psn, bool counted)
+static bool take_reply(struct flow *flow, int64_t psn, const struct opcode *opcode)
 {
 	struct window *window = &flow->replies->window;
 	enum fact fact;
@@ -62,7 +74,10 @@ static bool take_reply(struct flow *flow, int64_t psn, bool counted)
 		window->next = MIN(run->psn + 1, psn);
 	}
 	fact = window_take(window, psn, psn + 1, flow->acknowledged);
-	flow->replies->seen += counted && fact != FACT_REPEATED && psn >= flow->first;
+	if (opcode->verb == VERB_READ && fact != FACT_REPEATED && psn >= flow->first) {
+		flow->replies->seen++;
+		flow->replies->unasked += !opcode->first && window_lacks(&flow->window, psn);
+	}
 	return fact != FACT_NEW;
 }
 
@@ -88,15 +103,17 @@ static void take_answer(struct shared *shared, struct flow *flow, const struct s
 	const enum verb verb = opcodes[response->opcode].verb;
 	bool stale = psn < flow->acknowledged;
 
-	if (unlikely(verb != VERB_ACK) && flow->replies) {
+	if (unlikely(verb != VERB_ACK)) {
+		flow_expect_replies(flow);
 		if (verb == VERB_READ)
 			take_read_response(shared, flow, response, psn);
-		stale = take_reply(flow, psn, verb == VERB_READ);
+		stale = take_reply(flow, psn, &opcodes[response->opcode]);
 	}
 	if (verb != VERB_READ && psn >= flow->acknowledged) {
 		const struct run *run = completion_run_of(flow, psn);
 
-		if (likely(run && run->psn == psn && opcodes[run->opcode].verb != VERB_READ))
+		if (likely(run && run->psn == psn && !run->open &&
+			   opcodes[run->opcode].verb != VERB_READ))
 			sample(shared, flow, &flow->latency, run, response);
 	}
 	if (unlikely(stale) && flow->recovery)
@@ -162,6 +179,8 @@ static void raise_level(struct answers *answers, const struct sighting *response
 
 	if (answers->steps && psn_near(answers->level, level) <= answers->level)
 		return;
+	if (answers->steps)
+		answers->psns += (level - answers->level) & MASK_24;
 	answers->level = level;
 	answers->progress_time = response->time;
 	if (answers->steps < UINT8_MAX)
