@@ -34,6 +34,8 @@ librdmacap_a_SOURCES = \
 	%D%/analysis/intake/intake.h \
 	%D%/analysis/intake/pauses.c \
 	%D%/analysis/intake/pauses.h \
+	%D%/analysis/intake/shapes.c \
+	%D%/analysis/intake/shapes.h \
 	%D%/analysis/ledger.c \
 	%D%/analysis/ledger.h \
 	%D%/analysis/ownership.c \
@@ -134,6 +136,8 @@ librdmacap_a_SOURCES = \
 	%D%/common/record.h \
 	%D%/common/say.c \
 	%D%/common/say.h \
+	%D%/common/slab.c \
+	%D%/common/slab.h \
 	%D%/common/thread.c \
 	%D%/common/thread.h \
 	%D%/findings/audit.c \

@@ -11,6 +11,7 @@
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b))) /* as a sort wants it */
 #define likely(condition) __builtin_expect(!!(condition), 1)
 #define unlikely(condition) __builtin_expect(!!(condition), 0)
+#define ALWAYS_INLINE inline __attribute__((always_inline))
 #define PRINTF_LIKE(position) __attribute__((format(printf, position, (position) + 1)))
 
 #define CACHE_LINE 64U

@@ -6,7 +6,7 @@
 #include "common/thread.h"
 
 /* Large enough that handing over costs little, and small enough to stay in the cache. */
-#define BLOCK_SIGHTINGS 2048U
+#define BLOCK_SIGHTINGS 4096U
 #define BLOCKS 8U
 
 /* Owners that may pile up before those of forgotten flows are let go. */

@@ -9,8 +9,8 @@
 #define FIRST_RECENT 1024U
 
 /* With more channels than fit the processor's cache, each is fetched this many packets early. */
-#define CACHED_CHANNELS 512U
-#define LEAD 6U
+#define CACHED_CHANNELS 1024U
+#define LEAD ((size_t)16)
 
 /* A little more than the longest ACK timeout in use. */
 #define LONGEST_TIMEOUT_NS (4500 * (int64_t)NS_PER_MS)
@@ -42,7 +42,7 @@ void channel_free(void *member)
 		flow_free(channel->flow);
 	g_free(channel->answers.naks);
 	g_free(channel->answers.ledger);
-	g_free(channel);
+	slab_give_back(channel);
 }
 
 void channels_start(struct channels *channels, bool traced)
@@ -54,6 +54,8 @@ void channels_start(struct channels *channels, bool traced)
 				       .current = g_hash_table_new(hash_key, is_same_key),
 				       .recent = g_new0(struct channel *, FIRST_RECENT),
 				       .recent_mask = FIRST_RECENT - 1 };
+	slab_start(&channels->slab, sizeof(struct channel));
+	slab_start(&channels->shared.flows, sizeof(struct flow));
 	copies_start(&channels->copies);
 	pairings_start(&channels->pairings);
 }
@@ -67,6 +69,8 @@ void channels_free(struct channels *channels)
 	g_ptr_array_unref(channels->all);
 	g_free(channels->recent);
 	g_free(channels->expiry.ledger);
+	slab_free(&channels->slab);
+	slab_free(&channels->shared.flows);
 }
 
 /* Many DC initiators share a target's QP, so all that a host sends to another is one channel. */
@@ -86,20 +90,31 @@ static struct channel **place_of(const struct channels *channels, struct channel
 				 channels->recent_mask];
 }
 
+static void grow_recent(struct channels *channels)
+{
+	g_free(channels->recent);
+	channels->recent_mask = 2 * channels->recent_mask + 1;
+	channels->recent = g_new0(struct channel *, channels->recent_mask + 1);
+	for (guint i = 0; i < channels->all->len; i++) {
+		struct channel *channel = channels->all->pdata[i];
+
+		if (!channel->superseded)
+			*place_of(channels, channel->key) = channel;
+	}
+}
+
 static struct channel *create(struct channels *channels, struct channel_key key)
 {
-	struct channel *channel = g_new0(struct channel, 1);
+	struct channel *channel = slab_take(&channels->slab);
 
 	check_limit(channels->all->len);
 	channel->key = key;
 	channel->serial = channels->created++;
-	channel->created = channels->now;
+	channel->answers.time = channels->now;
 	g_ptr_array_add(channels->all, channel);
 	g_hash_table_add(channels->current, channel);
-	if (channels->all->len > channels->recent_mask / 2) {
-		g_free(channels->recent);
-		channels->recent_mask = 2 * channels->recent_mask + 1;
-		channels->recent = g_new0(struct channel *, channels->recent_mask + 1);
+	if (channels->all->len > channels->recent_mask / 4) {
+		grow_recent(channels);
 	}
 	return channel;
 }
@@ -404,34 +419,47 @@ static void take(struct channels *channels, const struct sighting *sighting)
 		take_other(channels, sighting);
 }
 
-/* The flow that a sighting will probably touch, or NULL. */
+static bool shares_channel_with_last(const struct sighting *sighting)
+{
+	return sighting->qp == sighting[-1].qp && sighting->link == sighting[-1].link;
+}
+
+/* The channel of a packet to come, unless the one before it has that too. It may be another. */
+static const struct channel *likely_channel(const struct channels *channels,
+					    const struct sighting *sighting)
+{
+	return shares_channel_with_last(sighting) ? NULL : *place_of(channels, key_for(sighting));
+}
+
 static const struct flow *likely_flow(const struct channels *channels,
 				      const struct sighting *sighting)
 {
-	const struct channel *channel = *place_of(channels, key_for(sighting));
+	const struct channel *channel = likely_channel(channels, sighting);
 
 	if (channel && sighting->kind == SIGHTING_RESPONSE)
 		channel = channel->peer;
 	return channel ? channel->flow : NULL;
 }
 
-/* Each step needs what the one before has fetched. */
-static void fetch_ahead(const struct channels *channels, const struct sighting *next, size_t left)
+/* Each step needs what the one before has fetched. GCC drops a call that only prefetches. */
+static ALWAYS_INLINE void fetch_ahead(const struct channels *channels, const struct sighting *next,
+				      size_t left)
 {
 	const struct channel *channel;
 	const struct flow *flow;
 
 	if (left > 4 * LEAD)
 		__builtin_prefetch(place_of(channels, key_for(&next[4 * LEAD])));
-	if (left > 3 * LEAD && (channel = *place_of(channels, key_for(&next[3 * LEAD])))) {
+	if (left > 3 * LEAD && (channel = likely_channel(channels, &next[3 * LEAD]))) {
 		__builtin_prefetch(channel);
+		__builtin_prefetch((const char *)channel + CACHE_LINE);
 		__builtin_prefetch(&channel->predecessor);
 	}
 	if (left > 2 * LEAD && (flow = likely_flow(channels, &next[2 * LEAD])))
 		for (size_t at = 0; at < sizeof(*flow); at += CACHE_LINE)
 			__builtin_prefetch((const char *)flow + at);
-	if (left > LEAD && (flow = likely_flow(channels, &next[LEAD]))) {
-		__builtin_prefetch(flow->pending.runs);
+	if (left > LEAD && (flow = likely_flow(channels, &next[LEAD])) && flow->pending.runs) {
+		__builtin_prefetch(pending_at(&flow->pending, (int32_t)flow->pending.count));
 		__builtin_prefetch(flow->latency.samples);
 	}
 }

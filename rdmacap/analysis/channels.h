@@ -16,6 +16,7 @@ struct expiry {
 };
 
 struct channels {
+	struct slab slab;
 	struct shared shared;
 	struct copies copies;
 	struct pairings pairings;

@@ -21,7 +21,7 @@ static int64_t last_use_of(const struct channel *channel)
 	const struct channel *peer = channel->peer ?: channel;
 	const int64_t last = MAX(last_packet_of(channel), last_packet_of(peer));
 
-	return last == INT64_MIN ? MAX(channel->created, peer->created) : last;
+	return last == INT64_MIN ? MAX(channel->answers.time, peer->answers.time) : last;
 }
 
 static int compare_times(const void *a, const void *b)

@@ -24,8 +24,15 @@
 #define SETTLING_PASSES 8
 #define MOST_SHARING_A_PORT 4U
 
+/* With the PSNs at which it can matter, so that most flows are passed over without being read. */
+struct shelved {
+	struct channel *channel;
+	uint32_t from;
+	uint32_t span;
+};
+
 struct link_flows {
-	GPtrArray *few; /* NULL before the first, and once there are many */
+	GArray *few; /* NULL before the first, and once there are many */
 	uint32_t count;
 	uint32_t looked_until; /* where the next search of a long shelf begins */
 	bool has_pairs;
@@ -39,6 +46,7 @@ enum port_fit {
 
 enum psn_fit {
 	FITS_NOT,
+	FITS_REMOTELY, /* only their common port makes it possible */
 	FITS_NEARLY,
 	FITS_SENT,    /* the flow has sent that PSN */
 	FITS_EXACTLY, /* and could expect an answer there */
@@ -54,7 +62,7 @@ struct neighbours {
 
 static void free_shelf(void *shelf)
 {
-	g_ptr_array_unref(shelf);
+	g_array_unref(shelf);
 }
 
 void pairings_start(struct pairings *pairings)
@@ -87,32 +95,42 @@ static void *shelf_key(uint32_t link, int64_t psn)
 	return GSIZE_TO_POINTER(key); /* NOLINT(performance-no-int-to-ptr) */
 }
 
+static GArray *new_shelf(void)
+{
+	return g_array_new(false, false, sizeof(struct shelved));
+}
+
 static void unshelve(struct flow *flow)
 {
-	GPtrArray *shelf = g_steal_pointer(&flow->shelf);
+	GArray *shelf = g_steal_pointer(&flow->shelf);
 
-	g_ptr_array_remove_index_fast(shelf, flow->shelf_index);
+	g_array_remove_index_fast(shelf, flow->shelf_index);
 	if (flow->shelf_index < shelf->len)
-		((struct channel *)shelf->pdata[flow->shelf_index])->flow->shelf_index =
+		g_array_index(shelf, struct shelved, flow->shelf_index).channel->flow->shelf_index =
 			flow->shelf_index;
 }
 
 static void shelve(struct pairings *pairings, struct channel *channel)
 {
-	void *key = shelf_key(channel->key.link, channel->flow->window.next);
-	GPtrArray *shelf = flows_of(pairings, channel->key.link)->few
-				   ?: g_hash_table_lookup(pairings->shelves, key);
+	struct flow *flow = channel->flow;
+	void *key = shelf_key(channel->key.link, flow->window.next);
+	GArray *shelf = flows_of(pairings, channel->key.link)->few
+				?: g_hash_table_lookup(pairings->shelves, key);
+	const int64_t from = MAX(flow->first, flow->window.next - FAR_PSNS) - NEAR_PSNS_ON_ONE_PORT;
+	const int64_t until = flow->window.next + (1 << SHELF_SHIFT) + NEAR_PSNS_ON_ONE_PORT;
+	const struct shelved shelved = { channel, (uint32_t)from & MASK_24,
+					 (uint32_t)(until - from) };
 
 	if (!shelf)
-		g_hash_table_insert(pairings->shelves, key, shelf = g_ptr_array_new());
-	channel->flow->shelf = shelf;
-	channel->flow->shelf_index = shelf->len;
-	g_ptr_array_add(shelf, channel);
+		g_hash_table_insert(pairings->shelves, key, shelf = new_shelf());
+	flow->shelf = shelf;
+	flow->shelf_index = shelf->len;
+	g_array_append_val(shelf, shelved);
 }
 
 void pairings_reshelve(struct pairings *pairings, struct channel *channel)
 {
-	if (!channel->flow->shelf || flows_of(pairings, channel->key.link)->few)
+	if (!channel->flow->shelf)
 		return;
 	unshelve(channel->flow);
 	shelve(pairings, channel);
@@ -126,14 +144,18 @@ void pairings_remove(struct pairings *pairings, struct channel *channel)
 	}
 }
 
-static void gather_shelf(struct neighbours *near, const GPtrArray *shelf, uint32_t from)
+static void gather_shelf(struct neighbours *near, const GArray *shelf, int64_t psn, uint32_t from)
 {
 	const uint32_t count = shelf ? MIN(shelf->len, MAX_LOOKS - near->count) : 0;
 
 	near->complete &= !shelf || count == shelf->len;
-	for (uint32_t i = 0; i < count; i++)
-		near->all[near->count++] =
-			shelf->pdata[count == shelf->len ? i : (from + i) % shelf->len];
+	for (uint32_t i = 0; i < count; i++) {
+		const struct shelved *one = &g_array_index(
+			shelf, struct shelved, count == shelf->len ? i : (from + i) % shelf->len);
+
+		if ((((uint32_t)psn - one->from) & MASK_24) < one->span)
+			near->all[near->count++] = one->channel;
+	}
 }
 
 /* The flows of a link that may be near a PSN. */
@@ -145,12 +167,12 @@ static void gather(const struct pairings *pairings, uint32_t link, int64_t psn,
 
 	near->count = 0;
 	near->complete = true;
-	gather_shelf(near, flows->few, 0);
+	gather_shelf(near, flows->few, psn, 0);
 	for (size_t i = 0; !flows->few && flows->count && i < ARRAY_SIZE(offsets); i++)
 		gather_shelf(
 			near,
 			g_hash_table_lookup(pairings->shelves, shelf_key(link, psn + offsets[i])),
-			flows->looked_until);
+			psn, flows->looked_until);
 }
 
 static void set_pairing(struct channel *channel, enum pairing pairing)
@@ -215,12 +237,12 @@ void pairings_add(struct pairings *pairings, struct channel *channel)
 	if (flows->has_pairs && channel->pairing != CERTAIN)
 		doubt_neighbours(pairings, channel);
 	if (!flows->count++ && !flows->few)
-		flows->few = g_ptr_array_new();
+		flows->few = new_shelf();
 	if (flows->few && flows->count > FEW_FLOWS) {
-		g_autoptr(GPtrArray) all = g_steal_pointer(&flows->few);
+		g_autoptr(GArray) all = g_steal_pointer(&flows->few);
 
 		for (guint i = 0; i < all->len; i++)
-			shelve(pairings, all->pdata[i]);
+			shelve(pairings, g_array_index(all, struct shelved, i).channel);
 	}
 	shelve(pairings, channel);
 }
@@ -291,6 +313,8 @@ static enum psn_fit fit_psn(const struct channel *responses, const struct sighti
 	if (flow->transport != transport_of(response->opcode) || psn < flow->first - near ||
 	    psn >= flow->window.next + near)
 		return FITS_NOT;
+	if (psn < flow->first - NEAR_PSNS || psn >= flow->window.next + NEAR_PSNS)
+		return FITS_REMOTELY;
 	run = completion_run_of(flow, psn);
 	if (!run)
 		return psn < flow->first || psn >= flow->window.next  ? FITS_NEARLY
@@ -384,7 +408,9 @@ static struct choice choose(const struct pairings *pairings, const struct channe
 /* Whether two scores differ only in how the PSNs fit. */
 static bool are_rivals(int score, int other)
 {
-	return other && other / PSN_FITS >= score / PSN_FITS;
+	const bool outclassed = other % PSN_FITS == FITS_REMOTELY && score % PSN_FITS >= FITS_SENT;
+
+	return other && other / PSN_FITS >= score / PSN_FITS && !outclassed;
 }
 
 static void confirm(struct channel *channel, const struct choice *choice)

@@ -444,6 +444,7 @@ void snapshot_make(struct snapshot *snapshot, const struct snapshot_source *sour
 	const struct channels *channels = source->channels;
 
 	begin(snapshot, source, channels->all->len / 2);
+	ask_for_huge_pages(snapshot->rows->data, channels->all->len / 2 * sizeof(struct row));
 	add_port(snapshot, source);
 	snapshot->pairs = sorted_members(source->intake->pairs);
 	snapshot->shed = channels->expiry.shed;

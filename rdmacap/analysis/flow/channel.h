@@ -13,6 +13,7 @@
 #include "analysis/flow/window.h"
 #include "analysis/intake/pauses.h"
 #include "analysis/ledger.h"
+#include "common/slab.h"
 #include "wire/sequence.h"
 
 /* No requester has this many PSNs in flight. */
@@ -69,7 +70,7 @@ struct answers {
 	uint64_t count;
 	uint64_t messages; /* by their MSNs */
 	uint64_t psns;	   /* by which the level has risen since the first */
-	int64_t time;	   /* of the last */
+	int64_t time;	   /* of the last; before the first, when the channel began */
 	int64_t progress_time;
 	uint32_t level; /* the PSN that the responder expects next */
 	uint32_t msn;
@@ -128,7 +129,7 @@ struct flow {
 	struct tally completed[VERB_ACK];
 	struct latency latency;
 	struct moment began;
-	GPtrArray *shelf; /* see pairing.c */
+	GArray *shelf; /* see pairing.c */
 
 	/* Each of these is created when it is first needed. */
 	struct replies *replies;
@@ -146,7 +147,6 @@ struct channel {
 	bool superseded : 1;
 	bool expired : 1;
 	uint64_t serial;
-	int64_t created;
 	struct channel *peer;
 	struct flow *flow; /* NULL until it has had a request */
 	struct answers answers;
@@ -155,6 +155,7 @@ struct channel {
 
 /* What all flows share. */
 struct shared {
+	struct slab flows;
 	bool traced;
 	uint64_t unpaired_runs; /* that wait for a first answer */
 	uint64_t time_jumps;

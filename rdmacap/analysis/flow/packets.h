@@ -5,8 +5,7 @@
 
 #include "analysis/flow/channel.h"
 
-void flow_begin(const struct shared *shared, struct channel *channel,
-		const struct sighting *request);
+void flow_begin(struct shared *shared, struct channel *channel, const struct sighting *request);
 void flow_free(struct flow *flow);
 void flow_expect_replies(struct flow *flow);
 

@@ -12,10 +12,9 @@ uint32_t request_identity(const struct sighting *request)
 					 (uint64_t)request->port << 16 | request->opcode);
 }
 
-void flow_begin(const struct shared *shared, struct channel *channel,
-		const struct sighting *request)
+void flow_begin(struct shared *shared, struct channel *channel, const struct sighting *request)
 {
-	struct flow *flow = channel->flow = g_new0(struct flow, 1);
+	struct flow *flow = channel->flow = slab_take(&shared->flows);
 
 	flow->window.next = flow->first = flow->acknowledged = request->psn;
 	flow->previous = flow->top = flow->first - 1;
@@ -44,7 +43,7 @@ void flow_free(struct flow *flow)
 	g_free(flow->replies);
 	g_free(flow->ledger);
 	g_free(flow->overflow);
-	g_free(flow);
+	slab_give_back(flow);
 }
 
 static bool count_incident(struct ledger *ledger, enum count count, enum incident incident,

@@ -3,6 +3,7 @@
 
 #include <netinet/in.h>
 
+#include "wire/checksum.h"
 #include "wire/icrc.h"
 
 const struct traffic_name traffic_names[TRAFFICS] = {
@@ -32,6 +33,7 @@ void intake_start(struct intake *intake)
 				   .ends = g_ptr_array_new(),
 				   .pausers = table_new(g_free),
 				   .point_packets = g_array_new(false, true, sizeof(uint64_t)) };
+	shapes_start(&intake->shapes);
 }
 
 void intake_free(struct intake *intake)
@@ -72,27 +74,40 @@ static uint32_t link_between(struct intake *intake, const struct key *key)
 	return link;
 }
 
-static struct host_pair *pair_of(struct intake *intake, const struct wire_packet *packet)
-{
-	const uint32_t pkey = packet->bth ? be16toh(packet->bth->pkey) : NO_PKEY;
-	const enum address_kind kind = packet->address_kind;
-	uint16_t from, to;
-	struct host_pair **recent, *pair;
-	struct key key;
+/* What tells one pair of hosts from another. */
+struct ends {
+	enum address_kind kind;
+	const uint8_t *source;
+	const uint8_t *destination;
+	uint32_t pkey;
+};
 
-	memcpy(&from, packet->source + kind - sizeof(from), sizeof(from));
-	memcpy(&to, packet->destination + kind - sizeof(to), sizeof(to));
-	recent = &intake->recent[scatter((uint32_t)from << 16 | to) % RECENT_LINKS];
-	pair = *recent;
-	if (likely(pair && pair->key.number == pkey &&
-		   address_is(&pair->key.from, kind, packet->source) &&
-		   address_is(&pair->key.to, kind, packet->destination)))
-		return pair;
-	key = key_of(packet, pkey, 0);
-	pair = table_get(intake->pairs, &key, sizeof(*pair));
+static struct host_pair *look_up_pair(struct intake *intake, struct ends ends)
+{
+	const struct key key = { address_of(ends.kind, ends.source),
+				 address_of(ends.kind, ends.destination), ends.pkey, 0 };
+	struct host_pair *pair = table_get(intake->pairs, &key, sizeof(*pair));
+
 	if (!pair->volume.packets)
 		pair->link = link_between(intake, &key);
-	return *recent = pair;
+	return pair;
+}
+
+static ALWAYS_INLINE struct host_pair *pair_of(struct intake *intake, struct ends ends)
+{
+	struct host_pair **recent, *pair;
+	uint16_t from, to;
+
+	memcpy(&from, ends.source + ends.kind - sizeof(from), sizeof(from));
+	memcpy(&to, ends.destination + ends.kind - sizeof(to), sizeof(to));
+	recent = &intake->recent[scatter((uint32_t)be16toh(from) << 16 | be16toh(to)) %
+				 RECENT_LINKS];
+	pair = *recent;
+	if (likely(pair && pair->key.number == ends.pkey &&
+		   address_is(&pair->key.from, ends.kind, ends.source) &&
+		   address_is(&pair->key.to, ends.kind, ends.destination)))
+		return pair;
+	return *recent = look_up_pair(intake, ends);
 }
 
 static enum traffic classify_other(const struct wire_packet *packet)
@@ -273,34 +288,86 @@ static bool take_rdma(struct totals *totals, const struct wire_packet *packet, e
 	return traffic == TRAFFIC_CNP || describe_cm(packet, sighting);
 }
 
-static bool take_packet(struct intake *intake, const struct record *record,
-			struct sighting *sighting)
+/* Counts a packet, and gives its sighting its time and its place. */
+static ALWAYS_INLINE void count_packet(struct intake *intake, const struct record *record,
+				       enum traffic traffic, uint32_t bytes, struct ends ends,
+				       struct sighting *sighting)
 {
 	struct totals *totals = &intake->totals;
-	struct host_pair *pair = NULL;
-	struct wire_packet packet;
-	enum traffic traffic;
 
-	wire_decode(record->link, record->bytes, &packet);
-	traffic = classify(&packet);
 	clock_advance(&totals->clock, record->time);
 	if (unlikely(record->point >= intake->point_packets->len))
 		g_array_set_size(intake->point_packets, record->point + 1);
 	g_array_index(intake->point_packets, uint64_t, record->point)++;
 	totals->traffic[traffic].packets++;
-	totals->traffic[traffic].bytes += packet.frame.length;
-	timeline_add(&totals->timeline, totals->clock.now, packet.frame.length);
-	if (likely(packet.address_kind)) {
-		pair = pair_of(intake, &packet);
+	totals->traffic[traffic].bytes += bytes;
+	timeline_add(&totals->timeline, totals->clock.now, bytes);
+	if (likely(ends.kind)) {
+		struct host_pair *pair = pair_of(intake, ends);
+
 		pair->volume.packets++;
-		pair->volume.bytes += packet.frame.length;
+		pair->volume.bytes += bytes;
+		sighting->link = pair->link;
 	}
-	*sighting =
-		(struct sighting){ totals->clock.now, record->frame, pair ? pair->link : 0,
-				   .epoch = totals->clock.epoch, .point = (uint16_t)record->point };
-	if (unlikely(traffic == TRAFFIC_PAUSE))
+	sighting->time = totals->clock.now;
+	sighting->frame = record->frame;
+	sighting->epoch = totals->clock.epoch;
+	sighting->point = (uint16_t)record->point;
+}
+
+static __attribute__((noinline)) bool
+take_any_packet(struct intake *intake, const struct record *record, struct sighting *sighting)
+{
+	struct wire_packet packet;
+	enum traffic traffic;
+
+	wire_decode(record->link, record->bytes, &packet);
+	traffic = classify(&packet);
+	*sighting = (struct sighting){ 0 };
+	count_packet(intake, record, traffic, packet.frame.length,
+		     (struct ends){ packet.address_kind, packet.source, packet.destination,
+				    packet.bth ? be16toh(packet.bth->pkey) : NO_PKEY },
+		     sighting);
+	if (traffic == TRAFFIC_PAUSE)
 		pauses_take(intake->pausers, &packet, moment_of(sighting));
-	return wire_is_rdma(&packet) && take_rdma(totals, &packet, traffic, sighting);
+	if (!wire_is_rdma(&packet) || !take_rdma(&intake->totals, &packet, traffic, sighting))
+		return false;
+	if (traffic == TRAFFIC_RDMA)
+		shapes_learn(&intake->shapes, record, &packet, sighting);
+	return true;
+}
+
+static uint8_t check_plain_icrc(struct totals *totals, const struct plain_headers *headers,
+				uint32_t offset)
+{
+	struct wire_packet packet;
+
+	packet.ipv4 = &headers->ip;
+	packet.ipv6 = NULL;
+	packet.udp = &headers->udp;
+	packet.bth = &headers->bth;
+	packet.icrc = (const uint8_t *)packet.bth + offset;
+	return check_icrc(totals, &packet);
+}
+
+static bool take_predicted(struct intake *intake, const struct record *record,
+			   struct sighting *sighting)
+{
+	uint32_t tag;
+	const struct plain_headers *headers = plain_headers_of(record, &tag);
+	const struct shape *shape =
+		headers ? shapes_find(&intake->shapes, record, headers, tag) : NULL;
+
+	if (!shape || !plain_ipv4_checksum_is_right(&headers->ip))
+		return false;
+	shape_describe(shape, headers, sighting);
+	count_packet(intake, record, TRAFFIC_RDMA, record->bytes.length,
+		     (struct ends){ ADDRESS_IPV4, headers->ip.source, headers->ip.destination,
+				    be16toh(headers->bth.pkey) },
+		     sighting);
+	if (shape->icrc_offset)
+		sighting->flags |= check_plain_icrc(&intake->totals, headers, shape->icrc_offset);
+	return true;
 }
 
 uint32_t intake_take(struct intake *intake, const struct record *records, uint32_t count,
@@ -308,7 +375,11 @@ uint32_t intake_take(struct intake *intake, const struct record *records, uint32
 {
 	uint32_t made = 0;
 
+	/* The other thread has read these last, and its cache must give them up. */
+	for (size_t at = 0; at < count * sizeof(*sightings); at += CACHE_LINE)
+		__builtin_prefetch((const char *)sightings + at, 1);
 	for (uint32_t i = 0; i < count; i++)
-		made += take_packet(intake, &records[i], &sightings[made]);
+		made += take_predicted(intake, &records[i], &sightings[made]) ||
+			take_any_packet(intake, &records[i], &sightings[made]);
 	return made;
 }

@@ -6,10 +6,10 @@
 #include "analysis/charts.h"
 #include "analysis/intake/clock.h"
 #include "analysis/intake/pauses.h"
-#include "common/record.h"
+#include "analysis/intake/shapes.h"
 
 #define NO_PKEY UINT32_MAX
-#define RECENT_LINKS 4096U
+#define RECENT_LINKS 32768U
 
 enum traffic {
 	TRAFFIC_RDMA,
@@ -72,6 +72,7 @@ struct intake {
 	GPtrArray *ends; /* by link: a struct key with its two addresses */
 	GHashTable *pausers;
 	GArray *point_packets; /* uint64_t */
+	struct shapes shapes;
 	struct host_pair *recent[RECENT_LINKS];
 };
 
