@@ -11,7 +11,7 @@ _rdmacap() {
 		_command_offset 2
 		return
 	elif [[ $word = -* ]]; then
-		choices=$("$1" "$command" --help 2>/dev/null | grep -oE '[ []--?[a-zA-Z][a-z-]*' | cut -c 2-)
+		choices=$("$1" "$command" --help 2>/dev/null | grep -oE '[ []--?[a-zA-Z][a-z-]*' | cut -c 2- | sort -u)
 	elif [[ $3 = -i || $command = doctor || $command = disarm ]]; then
 		choices=$("$1" list 2>/dev/null | sed -n 's/^rdma:\([[:alnum:]_.:-]*\) .*/\1/p')
 	fi

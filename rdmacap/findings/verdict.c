@@ -24,6 +24,7 @@ const char *const finding_names[FINDING_KINDS] = {
 /* Rows are large, so what orders them is sorted in their place. */
 struct rank {
 	double harm;
+	uint64_t bytes;
 	uint32_t hosts; /* their place in the order of addresses */
 	int32_t responder_qp;
 	guint index;
@@ -33,7 +34,7 @@ static int by_rank(const void *left, const void *right)
 {
 	const struct rank *a = left, *b = right;
 
-	return COMPARE(b->harm, a->harm) ?: COMPARE(a->hosts, b->hosts) ?: COMPARE(a->responder_qp, b->responder_qp) ?: COMPARE(a->index, b->index);
+	return COMPARE(b->harm, a->harm) ?: COMPARE(b->bytes, a->bytes) ?: COMPARE(a->hosts, b->hosts) ?: COMPARE(a->responder_qp, b->responder_qp) ?: COMPARE(a->index, b->index);
 }
 
 static GHashTable *rank_hosts(const GArray *rows)
@@ -78,7 +79,7 @@ static void sort_rows(GArray *rows)
 	for (guint i = 0; i < rows->len; i++) {
 		const struct row *row = &g_array_index(rows, struct row, i);
 
-		ranks[i] = (struct rank){ row_harm(row),
+		ranks[i] = (struct rank){ row_harm(row), row->sent_bytes,
 					  GPOINTER_TO_UINT(g_hash_table_lookup(places, row->hosts)),
 					  row->responder_qp, i };
 	}

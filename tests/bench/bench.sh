@@ -176,13 +176,21 @@ cpu() {
 	{ time "${@:2}" >/dev/null 2>"$work/err"; } 2>&1 | awk -v count="$1" '{ printf "%.0f\n", ($1 + $2) * 1e9 / count }'
 }
 
+# wall COUNT COMMAND...: likewise by the clock, for a command that uses both cores.
+wall() {
+	local TIMEFORMAT=%3R
+
+	{ time "${@:2}" >/dev/null 2>"$work/err"; } 2>&1 | awk -v count="$1" '{ printf "%.0f\n", $1 * 1e9 / count }'
+}
+
+
 # on_file LABEL OURS PEER
 on_file() {
 	local packets
 
 	packets=$(rdmacap print -r "$work/file" | wc -l)
 	sync
-	sizes=any row "$1, $packets packets" "best cpu $packets $2 $work/file" "best cpu $packets $3 $work/file" \
+	sizes=any row "$1, $packets packets" "best ${timer:-cpu} $packets $2 $work/file" "best ${timer:-cpu} $packets $3 $work/file" \
 		"best cpu $packets cat $work/file"
 }
 
@@ -205,9 +213,9 @@ section_print() {
 }
 
 section_report() {
-	local item
+	local item timer=wall
 
-	for item in 10:200000 10:2000000 100000:2000000; do
+	for item in 10:200000 2000:2000000 100000:2000000; do
 		/usr/bin/python3 -B "$SOURCE/tests/bench/flows.py" "${item%:*}" "${item#*:}" >"$work/file"
 		on_file "rdmacap report, ${item%:*} flows" 'rdmacap report' 'tshark -q -z conv,udp -r'
 		note "rdmacap report of ${item%:*} flows and ${item#*:} packets: MiB of memory" \

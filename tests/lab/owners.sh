@@ -21,6 +21,8 @@ test_owners_of_perftest_are_in_every_part_and_no_secret_is() {
 	owners edited >out
 	same 2 "$(grep -E 'QP: 0x.*; peer: 10.0.0.2; remote QP: 0x.*; pid: [0-9]+; command: ib_write_bw; user: root; job: 4711; step: 0\?rank: 9; rank: 3; age' out |
 		cut -d';' -f1 | sort -u | wc -l)"
+	same '["ib_write_bw","4711",3,null]' \
+		"$(rdmacap report --json got_* | jq -c '[.flows[] | (.requester.owner | .command, .job, .rank), .responder.owner] | .[:4]')"
 	! grep -qa 'hunter2' got_* || fail "it copied more than it should"
 	same "$(counter rxe0 sent_pkts)" "$(grep -aho 'sent_pkts: [0-9]*' got_* | awk '{ sum += $2 } END { print sum }')"
 }
@@ -40,6 +42,8 @@ test_owners_include_a_thread_that_exited_and_the_sender_of_a_lone_packet() {
 	! grep -w pid listed || fail "the kernel still names the thread"
 	owners got 'frame.number == 1' >out
 	has out "owner of QP: $qp; peer: 10.0.0.2; remote QP: 0x777; pid: $pid; command: orphan; user: root"
+	rdmacap report got >out
+	has out "orphan (pid $pid) on 10.0.0.1 qp $qp > 10.0.0.2 qp 0x777"
 }
 
 test_owners_include_the_kernel() {

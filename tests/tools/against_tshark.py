@@ -158,7 +158,10 @@ def check(path):
     assert len(lines) == len(packets), path
     for index, (packet, stamp, line) in enumerate(zip(packets, stamps, lines)):
         try:
-            assert stamp == packet.fields["frame.time_epoch"][0] and "malformed" not in line
+            assert stamp == packet.fields["frame.time_epoch"][0] and "[malformed]" not in line
+            # The made packets have random fields, which break rules; the recorded ones break none.
+            assert path.startswith("./") or "malformed" not in line
+            line = line.split(" [malformed:")[0]
             if packet.has("bth"):
                 check_rdma(packet, line)
             for name, label in IWARP.items():

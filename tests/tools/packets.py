@@ -32,10 +32,11 @@ def icrc(masked, transport):
     return struct.pack("<I", zlib.crc32(masked + transport[:4] + b"\xff" + transport[5:]))
 
 
-def ipv4(protocol, payload, source=1, destination=2, tos=0, options=b"", ttl=64, checksum=0):
-    return struct.pack(">BBHHHBBHII", 0x45 + len(options) // 4, tos, 20 + len(options) + len(payload),
-                       7, 0x4000, ttl, protocol, checksum, 0x0A000000 + source,
-                       0x0A000000 + destination) + options + payload
+def ipv4(protocol, payload, source=1, destination=2, tos=0, options=b"", ttl=64, checksum=None):
+    head = lambda checksum: struct.pack(
+        ">BBHHHBBHII", 0x45 + len(options) // 4, tos, 20 + len(options) + len(payload), 7, 0x4000, ttl, protocol,
+        checksum, 0x0A000000 + source, 0x0A000000 + destination) + options
+    return head(-int.from_bytes(head(0), "big") % 0xFFFF if checksum is None else checksum) + payload
 
 
 def ipv6(protocol, payload, source=1, destination=2, tos=0, flow=0, ttl=64):

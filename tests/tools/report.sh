@@ -16,7 +16,9 @@ report() {
 test_recorded_captures_match_their_ground_truth() {
 	python reports.py recorded "$captures"
 	report 0 "$captures/lossy-write-sender.pcap"
-	same "10.0.0.1 qp 0x12 > 10.0.0.2 qp 0x22 sent 97 of 497 packets again (10 sequence NAKs, 1 timeout) and stalled for 295 ms; packets were lost beyond the capture point." "$(head -n 1 out)"
+	has out "10.0.0.1 qp 0x12 > 10.0.0.2 qp 0x22 stalled for 295 ms in 1 timeout"
+	has out "First in packet 1113,"
+	has out "sent 65 of 465 packets again (9 sequence NAKs); packets were lost beyond the capture point."
 	report 0 "$captures"/{access-error,cm-reject,veth-clock-jump}.pcap
 	has out "The time jumps"
 	report 0 "$captures/access-error.pcap"
@@ -30,16 +32,63 @@ test_recorded_captures_match_their_ground_truth() {
 }
 
 test_simulated_connections_match_their_own_account() {
-	python reports.py simulated
+	python ../simulator/judge.py --rdmacap "$build/bin/rdmacap"
 }
 
 test_the_captures_faults_are_not_blamed_on_the_network() {
-	python reports.py imperfect_captures
+	python reports.py odd_orders
+	python reports.py second_starts
 }
 
-test_an_ambiguous_pairing_is_not_guessed() {
+test_flows_that_cannot_be_told_apart_are_pooled() {
 	python reports.py pairing
 }
+
+test_each_finding_names_its_cause() {
+	python reports.py faults "$captures/faults"
+	python reports.py more_mistakes
+	python reports.py handshakes
+	python reports.py other_transports
+}
+
+test_a_findings_filters_select_its_flow() {
+	python reports.py filters "$captures"/{lossy-write-sender,mirror-erspan2,faults/rocev1-unanswered}.pcap
+}
+
+test_check_gives_a_status_for_each_outcome() {
+	report 0 --check "$captures/rc-mixed.pcap"
+	report 3 --check "$captures/ud-send.pcap"
+	report 5 --check "$captures/lossy-read.pcap"
+}
+
+test_the_recorder_fires_on_a_finding() {
+	local capture kinds frame status
+
+	while read -r capture kinds frame; do
+		status=0
+		on "mlx5_0,replay=$captures/$capture,signal=2" -- rdmacap dump --until-finding "$kinds" -w got 2>err || status=$?
+		same "$frame" "$status $(tshark -r got -Y frame.comment -T fields -e frame.number)."
+	done <<-'EOF'
+		access-error.pcap timeout,nak 5 8.
+		lossy-read.pcap nak,cm 0 .
+		cm-reject.pcap any 5 2.
+		rc-mixed.pcap any 0 .
+		rnr-nak.pcap RNR 5 2.
+		faults/fan.pcap loss 5 100.
+	EOF
+	on "mlx5_0,burst=1,wait=1,replay=$captures/retry-exceeded.pcap,signal=2" -- rdmacap dump --until-finding frob -w got 2>err || true
+	has err "takes any, or some of nak, mtu"
+}
+
+test_moving_counters_become_findings() {
+	on mlx5_0,wait=1,count=hw_counters/local_ack_timeout_err:7,count=hw_counters/np_cnp_sent:9,signal=2 -- \
+		rdmacap dump -w got 2>err
+	report 5 --check got
+	has out "local_ack_timeout_err rose by 7"
+	has out "np_cnp_sent +9"
+	same '["counter"]' "$(rdmacap report --json got | jq -c '[.findings[].kind]')"
+}
+
 
 test_congestion_corruption_and_latency() {
 	python reports.py congestion_and_corruption

@@ -205,7 +205,7 @@ test_completion_offers_commands_flags_and_ports() {
 	local try='. "$0"; COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1)); _rdmacap "$1" "${@: -1}" "${@: -2:1}"; echo "${COMPREPLY[*]}"'
 
 	same report "$(bash -c "$try" "$build/lib/rdmacap" rdmacap re)"
-	same --until "$(bash -c "$try" "$build/lib/rdmacap" rdmacap dump --un)"
+	same "--until --until-finding" "$(bash -c "$try" "$build/lib/rdmacap" rdmacap dump --un)"
 	same mlx5_0 "$(bare mlx5_0 -- bash -c "$try" "$build/lib/rdmacap" rdmacap print -i '')"
 }
 

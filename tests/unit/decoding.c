@@ -34,7 +34,7 @@ TEST_EACH(a_cut_packet_gives_all_that_is_there, links)
 			bytes = guarded(bytes.data, kept, bytes.length);
 			wire_decode(links[row], bytes, &part);
 			quick_assert(!part.malformed &&
-					     !strstr(line_for(links[row], bytes), "malformed") &&
+					     !(wire_is_rdma(&part) && rules_check(&part).rule) &&
 					     !part.bth == (kept < end),
 				     "at %u bytes: %s", kept, line_for(links[row], bytes));
 			quick_assert(!part.bth || part.payload.length == whole.payload.length,
@@ -54,7 +54,7 @@ TEST_EACH(a_damaged_packet_is_one_printable_line, links)
 	for (int i = 0; i < 150000; i++) {
 		const char *line = line_for(links[row], damaged_sample(links[row], i % 2));
 
-		malformed += strstr(line, "[malformed]") != NULL;
+		malformed += strstr(line, "[malformed") != NULL;
 		for (const char *c = line; *c; c++)
 			quick_assert(*c >= ' ' && *c <= '~' && c - line < 1000, "%s", line);
 	}

@@ -149,7 +149,7 @@ TEST_EACH(the_code_agrees_with_the_decoder_on_damaged_packets, meanings)
 			quick_assert(bpf_filter(always.bf_insns, bytes.data, bytes.length,
 						bytes.captured),
 				     "a load past the end, on link %d", link);
-			quick_assert(packet.malformed || packet.cut || packet.shortened ||
+			quick_assert(packet.malformed || packet.cut || packet.opaque ||
 					     got == meanings[row].wanted(&packet) ||
 					     (packet.bth &&
 					      packet.payload.captured < sizeof(struct mad_header)),

@@ -451,7 +451,8 @@ static void locate_loss(struct flow *flow, int64_t psn)
 			       psn >= round->start;
 
 	if (psn < flow->first || psn == flow->recovery->overtaken ||
-	    (went_back && round->open && psn > round->cursor))
+	    (round->state == RETRANSMITTING && round->open &&
+	     (went_back ? psn > round->cursor : psn == round->cursor + 1)))
 		return;
 	if (window_lacks(&flow->window, psn) ||
 	    (went_back && psn < round->sent.next && window_lacks(&round->sent, psn)))
