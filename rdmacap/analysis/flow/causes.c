@@ -14,10 +14,8 @@
 
 struct recovery *recovery_of(struct flow *flow)
 {
-	if (!flow->recovery) {
+	if (!flow->recovery)
 		flow->recovery = g_new0(struct recovery, 1);
-		flow->recovery->overtaken = INT64_MIN;
-	}
 	return flow->recovery;
 }
 
@@ -114,6 +112,7 @@ static bool timed_out(const struct channel *channel, int64_t psn, int64_t now)
 {
 	const struct flow *flow = channel->flow;
 	const int64_t waited = time_waited(channel, now);
+	const int64_t quiet = psn > flow->acknowledged ? MIN(waited, now - flow->time) : waited;
 	/* A capture that misses requests may have missed a NAK, which comes after one round trip.
 	 */
 	const bool may_miss_naks = window_unseen_below(&flow->window, flow->acknowledged);
@@ -122,11 +121,11 @@ static bool timed_out(const struct channel *channel, int64_t psn, int64_t now)
 
 	if (!flow_is_answered(channel))
 		return timed_out_unanswered(flow, psn, now - flow->time);
-	if (psn > flow->acknowledged)
-		return MIN(waited, now - flow->time) >= least;
-	return waited >= least ||
-	       (psn == flow->acknowledged && !may_miss_naks && round_trip(flow) &&
-		waited >= MAX(SMALLEST_TIMEOUT_NS, 4 * round_trip(flow)));
+	/* The requester has been seen to take as long over a NAK. */
+	if (quiet < flow->recovery->slowest_reaction)
+		return false;
+	return quiet >= least || (psn == flow->acknowledged && !may_miss_naks && round_trip(flow) &&
+				  waited >= MAX(SMALLEST_TIMEOUT_NS, 4 * round_trip(flow)));
 }
 
 static bool is_fetch(const struct sighting *request)
@@ -323,6 +322,8 @@ static void begin_round(struct channel *channel, const struct sighting *request,
 				 moment_of(request),
 				 psn,
 				 .silence = MAX(request->time - flow_last_time(channel), 0),
+				 .from = flow->acknowledged,
+				 .until = flow->window.next,
 				 .open = true,
 				 .fetches = is_fetch(request),
 				 .sent.next = psn };
@@ -414,8 +415,10 @@ void causes_take_old(struct shared *shared, struct channel *channel, const struc
 	round->cursor = psn;
 	round->repeats += fact == FACT_REPEATED;
 	round->late += fact == FACT_FILLS_GAP;
-	if (round->state == REORDERED)
+	if (round->state == REORDERED) {
 		flow->recovery->overtaken = psn;
+		flow->recovery->overtakers_end = flow->window.next;
+	}
 	if (fact == FACT_REPEATED)
 		timeline_add(&shared->resent, request->time, request->payload);
 }
@@ -442,23 +445,36 @@ void causes_take_new(struct flow *flow, int64_t next_before)
 	round->open = false;
 }
 
-/* Whether the packet that a NAK asks for passed the capture point when it was last sent. */
+/* Whether a requester that went back must have sent this PSN again, and it did not come by. */
+static bool was_skipped(const struct round *round, int64_t psn)
+{
+	const bool went_back = round->state == RETRANSMITTING && round->repeats + round->late > 1;
+
+	return went_back && psn >= round->from && psn < round->until &&
+	       (psn < round->start || window_lacks(&round->sent, psn));
+}
+
+/* Such a NAK answers the pass before, or a packet that was only late. */
+static bool names_no_side(const struct flow *flow, int64_t psn)
+{
+	const struct recovery *recovery = flow->recovery;
+	const struct round *round = &recovery->round;
+	const bool still_to_come = round->state == RETRANSMITTING && round->open &&
+				   psn > round->cursor &&
+				   (psn == round->cursor + 1 || round->repeats + round->late > 1);
+
+	return psn < flow->first || still_to_come ||
+	       (psn >= recovery->overtaken && psn < recovery->overtakers_end);
+}
+
+/* By whether the packet that a NAK asks for passed the capture point when it was last sent. */
 static void locate_loss(struct flow *flow, int64_t psn)
 {
-	const struct round *round = &flow->recovery->round;
-	uint64_t *counts = ledger_of(&flow->ledger)->counts;
-	const bool went_back = round->state == RETRANSMITTING && round->repeats + round->late > 1 &&
-			       psn >= round->start;
+	const bool before =
+		window_lacks(&flow->window, psn) || was_skipped(&flow->recovery->round, psn);
 
-	if (psn < flow->first || psn == flow->recovery->overtaken ||
-	    (round->state == RETRANSMITTING && round->open &&
-	     (went_back ? psn > round->cursor : psn == round->cursor + 1)))
-		return;
-	if (window_lacks(&flow->window, psn) ||
-	    (went_back && psn < round->sent.next && window_lacks(&round->sent, psn)))
-		counts[COUNT_LOST_BEFORE]++;
-	else
-		counts[COUNT_LOST_BEYOND]++;
+	if (!names_no_side(flow, psn))
+		ledger_of(&flow->ledger)->counts[before ? COUNT_LOST_BEFORE : COUNT_LOST_BEYOND]++;
 }
 
 void causes_take_nak(struct flow *flow, const struct sighting *nak, int64_t psn)

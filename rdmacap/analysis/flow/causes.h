@@ -23,6 +23,8 @@ struct round {
 	struct moment began;
 	int64_t start;
 	int64_t cursor;
+	int64_t from; /* the PSNs that were unacknowledged when it began */
+	int64_t until;
 	int64_t silence;  /* before it */
 	int64_t patience; /* a longer wait than this begins another */
 	uint64_t repeats;
@@ -42,6 +44,7 @@ struct recovery {
 	int64_t standstill_since;
 	int64_t slowest_reaction; /* to a NAK or a missing response; 0 until one was seen */
 	int64_t overtaken;	  /* the last PSN that came late with no cause */
+	int64_t overtakers_end;
 
 	/* Packets that look wrong. What happens to them next tells whose fault it is. */
 	int64_t faulty_psn;
