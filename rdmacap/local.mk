@@ -191,3 +191,31 @@ bin_rdmacap_SOURCES = %D%/cmd/main.c $(LOADER)
 bin_rdmacap_CPPFLAGS = $(librdmacap_a_CPPFLAGS)
 bin_rdmacap_LDADD = librdmacap.a libcommon.a $(LIBRARY) $(RDMACAP_LIBS)
 bin_rdmacap_LDFLAGS = -Wl,--enable-new-dtags,-rpath,'$$ORIGIN/../lib/pcap-rdma'
+
+# top and monitor
+librdmacap_a_SOURCES += \
+	%D%/cmd/watch/feed.c \
+	%D%/cmd/watch/feed.h \
+	%D%/cmd/watch/monitor.c \
+	%D%/cmd/watch/top.c \
+	%D%/cmd/watch/watch.h \
+	%D%/cmd/watch/watcher.c \
+	%D%/cmd/watch/watcher.h \
+	%D%/render/monitor/json-line.c \
+	%D%/render/monitor/metrics.c \
+	%D%/render/monitor/record.c \
+	%D%/render/monitor/record.h \
+	%D%/render/top/display.c \
+	%D%/render/top/display.h \
+	%D%/render/top/lines.c \
+	%D%/render/top/lines.h \
+	%D%/render/top/panes.c \
+	%D%/render/top/panes.h \
+	%D%/render/top/scene.c \
+	%D%/render/top/scene.h \
+	%D%/render/top/screen.c \
+	%D%/render/top/screen.h \
+	%D%/render/top/table.c \
+	%D%/render/top/table.h \
+	%D%/render/watch/figures.c \
+	%D%/render/watch/figures.h

@@ -66,6 +66,15 @@ static struct input *create(void)
 	return input;
 }
 
+static void destroy(struct input *input)
+{
+	for (guint i = 0; i < input->filters->len; i++)
+		selector_free(&g_array_index(input->filters, struct link_filter, i).selector);
+	g_array_unref(input->filters);
+	points_free(&input->points);
+	g_free(input);
+}
+
 struct input *input_from_files(char *const *paths, size_t count, const char *filter)
 {
 	struct input *input = create();
@@ -82,6 +91,19 @@ struct input *input_from_port(const struct live_request *request, uint64_t durat
 	struct input *input = create();
 
 	live_open(&input->live, request, &input->points);
+	input->live.duration = duration_ns;
+	return input;
+}
+
+struct input *input_try_port(const struct live_request *request, uint64_t duration_ns,
+			     struct sniffer_message *message)
+{
+	struct input *input = create();
+
+	if (!live_try_open(&input->live, request, &input->points, message)) {
+		destroy(input);
+		return NULL;
+	}
 	input->live.duration = duration_ns;
 	return input;
 }
@@ -165,15 +187,13 @@ const struct points *input_points(const struct input *input)
 	return &input->points;
 }
 
-struct coverage input_coverage(struct input *input)
+static struct coverage settle(struct input *input)
 {
 	struct coverage coverage = { &input->points, .failed = input->failed,
 				     .filtered = input->filter || input->live.selector.filter };
 
 	if (input->files)
 		coverage.missing_parts = fileset_skipped(input->files);
-	else
-		live_end_parts(&input->live, &input->points);
 	points_settle(&input->points);
 	coverage.drops = points_drops(&input->points);
 	coverage.lacks = points_lacks(&input->points);
@@ -185,16 +205,25 @@ struct coverage input_coverage(struct input *input)
 	return coverage;
 }
 
+struct coverage input_coverage(struct input *input)
+{
+	if (!input->files)
+		live_end_parts(&input->live, &input->points);
+	return settle(input);
+}
+
+struct coverage input_coverage_so_far(struct input *input, const struct drops *drops)
+{
+	live_note_parts(&input->live, &input->points, drops);
+	return settle(input);
+}
+
 bool input_close(struct input *input)
 {
 	const bool closed = input->files || live_close(&input->live);
 
 	if (input->files)
 		fileset_close(input->files);
-	for (guint i = 0; i < input->filters->len; i++)
-		selector_free(&g_array_index(input->filters, struct link_filter, i).selector);
-	g_array_unref(input->filters);
-	points_free(&input->points);
-	g_free(input);
+	destroy(input);
 	return closed;
 }

@@ -14,6 +14,10 @@ struct input *input_from_files(char *const *paths, size_t count, const char *fil
 /* It ends at an interrupt, or after `duration_ns` unless that is 0. */
 struct input *input_from_port(const struct live_request *request, uint64_t duration_ns);
 
+/* Likewise, but NULL if the port cannot be opened. `message` says why, or has the warnings. */
+struct input *input_try_port(const struct live_request *request, uint64_t duration_ns,
+			     struct sniffer_message *message);
+
 /* A file that fails does not stop the others: READ_FAILED comes in place of READ_END. */
 enum read_result input_read(struct input *input, struct batch *batch);
 
@@ -49,6 +53,9 @@ struct coverage {
 };
 
 struct coverage input_coverage(struct input *input);
+
+/* Of ports that are still read, given each one's input_drops(). It never waits for the firmware. */
+struct coverage input_coverage_so_far(struct input *input, const struct drops *drops);
 
 /* Those that have been met so far. */
 const struct points *input_points(const struct input *input);

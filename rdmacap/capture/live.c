@@ -59,7 +59,7 @@ static void interrupt(int number)
 	live_interruptions++;
 }
 
-static void catch_signals(void)
+void live_catch_signals(void)
 {
 	static const int numbers[] = { SIGINT, SIGTERM, SIGHUP };
 	const struct sigaction action = { .sa_handler = interrupt, .sa_flags = SA_RESTART };
@@ -116,15 +116,18 @@ static void set_filter(struct live *live, const char *expression)
 				      selector->program.bf_len);
 }
 
-static void add_points(const struct live *live, struct points *points)
+static bool add_points(const struct live *live, struct points *points,
+		       struct sniffer_message *failure)
 {
 	g_autofree char *recording = g_uuid_string_random();
 	struct sniffer_message message;
 	struct sniffer_origin port;
 
 	for (uint32_t i = 0; i < engine()->ports(live->sniffer); i++) {
-		if (engine()->origin(live->sniffer, i, &port, &message))
-			die("%s", message.text);
+		if (engine()->origin(live->sniffer, i, &port, &message)) {
+			*failure = message;
+			return false;
+		}
 		points_add(points,
 			   &(struct origin){ RECORDING_VERSION, g_get_host_name(), port.name,
 					     port.addresses, port.method,
@@ -132,9 +135,11 @@ static void add_points(const struct live *live, struct points *points)
 						     (live->selector.filter ? LACK_FILTERED : 0),
 					     recording, 1 });
 	}
+	return true;
 }
 
-void live_open(struct live *live, const struct live_request *request, struct points *points)
+bool live_try_open(struct live *live, const struct live_request *request, struct points *points,
+		   struct sniffer_message *message)
 {
 	const struct sniffer_config config = {
 		.snaplen = request->snaplen ? request->snaplen : MAX_SNAPLEN,
@@ -143,29 +148,44 @@ void live_open(struct live *live, const struct live_request *request, struct poi
 		.place = request->placed ? place : NULL,
 		.user = (void *)request,
 	};
-	struct sniffer_message message;
 
 	*live = (struct live){ engine(), .name = live_name(request->port),
 			       .snaplen = config.snaplen };
-	catch_signals();
+	live_catch_signals();
 	/* First, since a ring would fill while the firmware is asked. The open explains a failure.
 	 */
-	live->sampler = request->packets_only ? NULL : sampler_open(live->name, &message);
-	message = (struct sniffer_message){ 0 };
-	live->sniffer = engine()->open(live->name, &config, &message);
-	if (!live->sniffer)
-		die("%s", message.text);
+	if (!request->packets_only && !request->no_counters)
+		live->sampler = sampler_open(live->name, message);
+	*message = (struct sniffer_message){ 0 };
+	live->sniffer = engine()->open(live->name, &config, message);
+	if (!live->sniffer) {
+		g_clear_pointer(&live->sampler, sampler_close);
+		g_free(live->name);
+		return false;
+	}
 	live->since = now_ns(CLOCK_REALTIME);
 	live->began = now_ns(CLOCK_MONOTONIC);
-	if (*message.text)
-		complain("warning: %s", message.text);
 	live->batch = engine()->batch(live->sniffer);
 	live->link = engine()->link(live->sniffer) == SNIFFER_ERF ? DLT_ERF : DLT_EN10MB;
 	if (request->filter && *request->filter)
 		set_filter(live, request->filter);
-	add_points(live, points);
+	if (!add_points(live, points, message)) {
+		live_close(live);
+		return false;
+	}
 	if (!request->packets_only)
 		live->owners = owners_start(live->engine, live->sniffer, points);
+	return true;
+}
+
+void live_open(struct live *live, const struct live_request *request, struct points *points)
+{
+	struct sniffer_message message;
+
+	if (!live_try_open(live, request, points, &message))
+		die("%s", message.text);
+	if (*message.text)
+		complain("warning: %s", message.text);
 }
 
 bool live_close(struct live *live)
@@ -183,10 +203,10 @@ bool live_close(struct live *live)
 	return disarmed;
 }
 
-/* Returns early for packets or a signal. */
-static void await_packets(const struct live *live, uint64_t timeout_ns)
+/* Returns early once the descriptor is readable, or for a signal. */
+static void await(int fd, uint64_t timeout_ns)
 {
-	struct pollfd readable = { engine()->fd(live->sniffer), POLLIN, 0 };
+	struct pollfd readable = { fd, POLLIN, 0 };
 	const struct timespec timeout = timespec_of(timeout_ns);
 	sigset_t all, before;
 
@@ -195,6 +215,12 @@ static void await_packets(const struct live *live, uint64_t timeout_ns)
 	if (!live_interruptions)
 		ppoll(&readable, 1, &timeout, &before);
 	pthread_sigmask(SIG_SETMASK, &before, NULL);
+}
+
+void live_sleep_until(uint64_t deadline)
+{
+	for (uint64_t now; !live_interruptions && (now = now_ns(CLOCK_MONOTONIC)) < deadline;)
+		await(-1, deadline - now);
 }
 
 void live_stop(struct live *live)
@@ -216,7 +242,7 @@ static void mind_the_end(struct live *live)
 	if (live->idled && live->until)
 		usleep(1000);
 	else if (live->idled)
-		await_packets(live, MIN(limit - elapsed, IDLE_NS));
+		await(engine()->fd(live->sniffer), MIN(limit - elapsed, IDLE_NS));
 }
 
 static enum read_result find_nothing(struct live *live)
@@ -314,22 +340,34 @@ void live_hear_link(const struct live *live)
 	live->engine->wait(live->sniffer, 0);
 }
 
+static void end_part(const struct live *live, const struct point *point, struct drops drops)
+{
+	struct part *part = point->parts->pdata[0];
+
+	counter_set_clear(&part->counters);
+	part->counters = live_counters(live, point);
+	part->whole = true;
+	part->ending = (struct ending){ .since = live->since,
+					.until = live->until ?: now_ns(CLOCK_REALTIME),
+					.drops = drops,
+					.last = true };
+}
+
 void live_end_parts(const struct live *live, const struct points *points)
 {
 	live_hear_link(live);
 	if (live->sampler)
 		sampler_refresh(live->sampler);
-	for (uint32_t i = 0; i < points->all->len; i++) {
-		struct part *part = points_at(points, i)->parts->pdata[0];
+	for (uint32_t i = 0; i < points->all->len; i++)
+		end_part(live, points_at(points, i), live_drops(live, i));
+}
 
-		counter_set_clear(&part->counters);
-		part->counters = live_counters(live, points_at(points, i));
-		part->whole = true;
-		part->ending = (struct ending){ .since = live->since,
-						.until = live->until ?: now_ns(CLOCK_REALTIME),
-						.drops = live_drops(live, i),
-						.last = true };
-	}
+void live_note_parts(const struct live *live, const struct points *points,
+		     const struct drops *drops)
+{
+	live_hear_link(live);
+	for (uint32_t i = 0; i < points->all->len; i++)
+		end_part(live, points_at(points, i), drops[i]);
 }
 
 char *live_counts_text(uint64_t captured, const struct drops *drops)

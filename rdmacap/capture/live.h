@@ -17,6 +17,7 @@ struct live_request {
 	uint32_t snaplen; /* 0 for whole packets */
 	uint32_t buffer_kib;
 	bool packets_only; /* ask the adapter for neither owners nor counters */
+	bool no_counters;  /* the caller has a sampler of its own */
 
 	/*
 	 * If set, this thread, those it starts and their memory stay on the adapter's NUMA node. It
@@ -55,11 +56,21 @@ struct live {
 /* How often SIGINT, SIGTERM or SIGHUP has come since a port was opened. */
 extern atomic_int live_interruptions;
 
+/* For a program that counts those before it opens a port. */
+void live_catch_signals(void);
+
+/* Until this time on the monotonic clock, or an interruption. */
+void live_sleep_until(uint64_t deadline);
+
 /* A port's full name, for g_free(). */
 char *live_name(const char *port);
 
 /* Each port becomes a point, in the engine's order. */
 void live_open(struct live *live, const struct live_request *request, struct points *points);
+
+/* Returns false if the port cannot be opened. `message` says why, or has the warnings. */
+bool live_try_open(struct live *live, const struct live_request *request, struct points *points,
+		   struct sniffer_message *message);
 
 /* Says so and returns false if the port stays armed. */
 bool live_close(struct live *live);
@@ -78,6 +89,10 @@ struct counter_set live_counters(const struct live *live, const struct point *po
 
 /* Gives each port's part its ending and its counters, as of now. */
 void live_end_parts(const struct live *live, const struct points *points);
+
+/* Likewise without waiting for the firmware: from each port's drops, and the newest sample. */
+void live_note_parts(const struct live *live, const struct points *points,
+		     const struct drops *drops);
 
 /* The closing line, for g_free(); and said. */
 char *live_counts_text(uint64_t captured, const struct drops *drops);

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "cmd/command.h"
+#include "cmd/watch/watch.h"
 
 static const struct subcommand {
 	const char *name;
@@ -15,6 +16,8 @@ static const struct subcommand {
 	{ "dump", dump_main, "record a port to files, or keep it in memory until a fault" },
 	{ "ibdump", ibdump_main, "the same, with ibdump's flags" },
 	{ "report", report_main, "say which connection suffers, why, and who talked to whom" },
+	{ "top", top_main, "show a port's flows, peers or jobs live, the worst first" },
+	{ "monitor", monitor_main, "watch a port for weeks, as JSON lines and Prometheus metrics" },
 	{ "list", list_main, "list the RDMA ports, and how each can be captured" },
 	{ "doctor", doctor_main, "find what stands between you and a capture" },
 	{ "run", run_main, "run tcpdump or any other libpcap program on this libpcap" },
