@@ -52,7 +52,11 @@ private_SCRIPTS = lib/check-libpcap
 completiondir = $(datadir)/bash-completion/completions
 completion_DATA = lib/rdmacap
 dist_doc_DATA = CHANGELOG.md README.md doc/recipes.md doc/recordings.md doc/report.md doc/troubleshooting.md doc/performance.md
-dist_doc_DATA += doc/owners.md
+dist_doc_DATA += doc/owners.md doc/watching.md
+
+# debian/rules installs the unit where its release of systemd looks for it.
+dist_pkgdata_DATA = monitoring/alerts.yml monitoring/rdmacap-monitor@.service
+EXTRA_DIST += monitoring/alerts-test.yml
 
 lib/rdmacap: build-aux/rdmacap.bash
 	$(AM_V_GEN)$(MKDIR_P) lib && cp $< $@
@@ -65,4 +69,4 @@ lib/check-libpcap: build-aux/check-libpcap.in libpcap/core.a
 		$< >$@ && chmod +x $@
 
 distclean-local:
-	rm -rf libpcap libpcap.log lab deb fuzz address thread
+	rm -rf libpcap libpcap.log lab prometheus deb fuzz address thread

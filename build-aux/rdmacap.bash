@@ -12,6 +12,10 @@ _rdmacap() {
 		return
 	elif [[ $word = -* ]]; then
 		choices=$("$1" "$command" --help 2>/dev/null | grep -oE '[ []--?[a-zA-Z][a-z-]*' | cut -c 2- | sort -u)
+	elif [[ $command = top && $3 = --by ]]; then
+		choices='flows peers processes jobs'
+	elif [[ $command = top && $3 = --sort ]]; then
+		choices='worst rate resent naks marks latency'
 	elif [[ $3 = -i || $command = doctor || $command = disarm ]]; then
 		choices=$("$1" list 2>/dev/null | sed -n 's/^rdma:\([[:alnum:]_.:-]*\) .*/\1/p')
 	fi

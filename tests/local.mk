@@ -122,3 +122,10 @@ lint: all
 		`cat libpcap/module.flags`
 
 .PHONY: bench bench-programs check-programs lint
+
+SCRIPT_TESTS += tests/tools/watch.sh
+check_PROGRAMS += tests/tools/watcher
+tests_tools_watcher_SOURCES = tests/tools/watcher.c $(LOADER)
+tests_tools_watcher_CPPFLAGS = $(librdmacap_a_CPPFLAGS)
+tests_tools_watcher_LDADD = $(bin_rdmacap_LDADD)
+tests_tools_watcher_LDFLAGS = $(RUN_PATH)

@@ -5,6 +5,9 @@
 #include "capture/engine.h"
 #include "common/say.h"
 
+static const char exclusive[] = "an mlx5 InfiniBand port takes one capture at a time, so only its "
+				"counters are read; --sniff samples its packets too";
+
 static void note_port(const struct sniffer_facts *facts, void *user)
 {
 	struct watcher *watcher = user;
@@ -52,21 +55,21 @@ void watcher_free(struct watcher *watcher)
 	record_free(&watcher->record);
 }
 
-static void say_once(struct watcher *watcher, const char *text)
+static void say_once(struct watcher *watcher, const char *prefix, const char *text)
 {
 	if (*text && strcmp(text, watcher->said.text) != 0)
-		complain("%s", text);
+		complain("%s%s", prefix, text);
 	g_strlcpy(watcher->said.text, text, sizeof(watcher->said.text));
 }
 
 static void skip_sample(struct watcher *watcher, const char *reason)
 {
-	say_once(watcher, reason);
 	watcher->record.not_sampled = g_strdup(reason);
 }
 
 static void fail_sample(struct watcher *watcher, const char *reason)
 {
+	say_once(watcher, "sampling failed, and is tried again each interval: ", reason);
 	skip_sample(watcher, reason);
 	for (guint i = 0; i < watcher->record.ports->len; i++)
 		((struct port_record *)watcher->record.ports->pdata[i])->recent.failed_samples++;
@@ -108,8 +111,8 @@ void watcher_sample(struct watcher *watcher, uint64_t duration_ns)
 		return;
 	}
 	if (!may_sniff(watcher)) {
-		skip_sample(watcher, "an mlx5 InfiniBand port takes one capture at a time, so only "
-				     "its counters are read; --sniff samples its packets too");
+		say_once(watcher, "", exclusive);
+		skip_sample(watcher, exclusive);
 		return;
 	}
 	input = input_try_port(&watcher->request, duration_ns, &message);
@@ -118,7 +121,7 @@ void watcher_sample(struct watcher *watcher, uint64_t duration_ns)
 		return;
 	}
 	if (analyse(watcher, input))
-		say_once(watcher, message.text);
+		say_once(watcher, "warning: ", message.text);
 	else
 		fail_sample(watcher, input_live(input)->failure.text);
 	watcher->left_armed = !input_close(input);

@@ -21,7 +21,7 @@ static json_t *json_of_figures(const struct figures *figures)
 	return object;
 }
 
-static json_t *json_of_series(const struct series *series)
+static json_t *json_of_series(const struct peer_series *series)
 {
 	json_t *object =
 		json_pack("{so ss}", "job", *series->job ? text_of(series->job) : json_null(),
@@ -42,7 +42,7 @@ static json_t *json_of_sample(const struct port_record *port)
 	peers = json_array();
 	for (guint i = 0; i < port->series->len; i++)
 		json_array_append_new(
-			peers, json_of_series(&g_array_index(port->series, struct series, i)));
+			peers, json_of_series(&g_array_index(port->series, struct peer_series, i)));
 	return json_pack("{sf sI sI sI so so}", "seconds", counts->sampled_seconds, "packets",
 			 (json_int_t)counts->packets, "dropped", (json_int_t)counts->dropped,
 			 "flows_shed", (json_int_t)counts->shed, "total",

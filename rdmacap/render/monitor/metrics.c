@@ -57,6 +57,12 @@ static void add_counters(struct families *all, const char *labels, const struct 
 	    "Time for which the port paused the switch, on its worst priority.");
 }
 
+/* Prometheus keeps the word "counter" for a type. */
+static const char *kind_name(enum finding_kind kind)
+{
+	return kind == FINDING_COUNTER ? "port_error" : finding_names[kind];
+}
+
 static void add_samples(struct families *all, const char *labels, const struct port_counts *total)
 {
 	const uint64_t *counts = total->flows.counts;
@@ -73,13 +79,13 @@ static void add_samples(struct families *all, const char *labels, const struct p
 	add(all, "sampled_resent_packets_total", labels, (double)counts[FIGURE_RESENT],
 	    "Retransmitted packets in the samples.");
 	add(all, "sampled_naks_total", labels, (double)counts[FIGURE_NAKS], "NAKs in the samples.");
-	for (size_t i = 0; i < FINDING_KINDS; i++)
-		add(all, words_of("findings_%s_total", finding_names[i]).text, labels,
+	for (enum finding_kind i = 0; i < FINDING_KINDS; i++)
+		add(all, words_of("findings_%s_total", kind_name(i)).text, labels,
 		    (double)total->findings[i], "Warnings and errors of this kind.");
 }
 
 static void add_series(struct families *all, const struct port_record *port,
-		       const struct series *series)
+		       const struct peer_series *series)
 {
 	static const struct {
 		const char *name;
@@ -123,7 +129,7 @@ static void add_port(struct families *all, const struct monitor_record *record,
 
 	/* The file outlasts the monitor, and its rates would pass for current ones. */
 	for (guint i = 0; record->running && i < port->series->len; i++)
-		add_series(all, port, &g_array_index(port->series, struct series, i));
+		add_series(all, port, &g_array_index(port->series, struct peer_series, i));
 }
 
 char *record_metrics(const struct monitor_record *record)

@@ -44,7 +44,7 @@ struct port_record *record_port(struct monitor_record *record, const char *name)
 	}
 	port = g_new0(struct port_record, 1);
 	port->name = g_strdup(name);
-	port->series = g_array_new(false, false, sizeof(struct series));
+	port->series = g_array_new(false, false, sizeof(struct peer_series));
 	g_ptr_array_add(record->ports, port);
 	return port;
 }
@@ -92,21 +92,21 @@ static enum health note_findings(struct monitor_record *record, struct snapshot 
 
 static int by_name(const void *left, const void *right)
 {
-	const struct series *a = left, *b = right;
+	const struct peer_series *a = left, *b = right;
 
 	return strcmp(a->job, b->job) ?: strcmp(a->peer.text, b->peer.text);
 }
 
 static int worst_first(const void *left, const void *right)
 {
-	return figures_compare(&((const struct series *)left)->figures,
-			       &((const struct series *)right)->figures);
+	return figures_compare(&((const struct peer_series *)left)->figures,
+			       &((const struct peer_series *)right)->figures);
 }
 
 /* From one series for each flow to one for each job and peer. */
 static void merge_series(GArray *all)
 {
-	struct series *series;
+	struct peer_series *series;
 	guint kept = 0;
 
 	g_array_sort(all, by_name);
@@ -121,13 +121,13 @@ static void merge_series(GArray *all)
 
 static void bound_series(GArray *all)
 {
-	struct series rest = { .peer = { OTHER_PEERS } };
+	struct peer_series rest = { .peer = { OTHER_PEERS } };
 
 	g_array_sort(all, worst_first);
 	if (all->len <= MAX_SERIES)
 		return;
 	for (guint i = MAX_SERIES; i < all->len; i++)
-		figures_add(&rest.figures, &g_array_index(all, struct series, i).figures);
+		figures_add(&rest.figures, &g_array_index(all, struct peer_series, i).figures);
 	g_array_set_size(all, MAX_SERIES);
 	g_array_append_val(all, rest);
 }
@@ -140,7 +140,8 @@ void record_sample(struct monitor_record *record, struct snapshot *snapshot, dou
 	for (guint i = 0; i < snapshot->rows->len; i++) {
 		const struct row *row = snapshot_row(snapshot, i);
 		struct port_record *port = port_at(record, snapshot, row->began.point);
-		struct series series = { "", address_text(row_peer(row, points)), figures_of(row) };
+		struct peer_series series = { "", address_text(row_peer(row, points)),
+					      figures_of(row) };
 
 		if (row_owner(row) && row_owner(row)->job)
 			g_strlcpy(series.job, row_owner(row)->job, sizeof(series.job));

@@ -12,7 +12,7 @@
 #define MAX_SERIES 50U
 #define OTHER_PEERS "other"
 
-struct series {
+struct peer_series {
 	char job[MAX_OWNER_TEXT + 1]; /* empty if there is none */
 	struct address_text peer;
 	struct figures figures;

@@ -2,6 +2,7 @@
 #include "render/top/lines.h"
 
 #include <stdarg.h>
+#include <stdbool.h>
 #include <string.h>
 #include <wchar.h>
 

@@ -35,6 +35,12 @@ static struct words bit_rate(uint64_t bytes, double seconds)
 	return rate_text(8 * (double)bytes / seconds);
 }
 
+/* In seven columns at most. */
+static struct words latency_text(double ns)
+{
+	return ns < 999.5 ? words_of("%.0f ns", ns) : duration_text(ns);
+}
+
 static void add_port(struct lines *lines, const struct scene_port *port)
 {
 	const struct port_figures *recent = &port->recent;
@@ -172,7 +178,7 @@ void pane_entry(struct lines *lines, const struct scene *scene, const struct vie
 		  per(counts[FIGURE_PACKETS], seconds).text,
 		  per(counts[FIGURE_RESENT], seconds).text, per(counts[FIGURE_NAKS], seconds).text,
 		  per(counts[FIGURE_MARKS], seconds).text,
-		  shown->latency.samples ? duration_text(shown->latency.p99).text : "-");
+		  shown->latency.samples ? latency_text(shown->latency.p99).text : "-");
 }
 
 void pane_finding(struct lines *lines, const struct scene_finding *finding)
@@ -203,8 +209,8 @@ static void add_latency(struct lines *lines, const char *what, const struct quan
 {
 	if (latency->samples)
 		lines_add(lines, STYLE_PLAIN, "%s latency: median %s, 99%% %s, longest %s", what,
-			  duration_text(latency->median).text, duration_text(latency->p99).text,
-			  duration_text(latency->max).text);
+			  latency_text(latency->median).text, latency_text(latency->p99).text,
+			  latency_text(latency->max).text);
 }
 
 static void add_counts(struct lines *lines, const struct scene *scene,

@@ -83,7 +83,7 @@ static void put(uint32_t row, const char *text, attr_t attribute)
 	g_autoptr(GString) cell = g_string_new(NULL);
 
 	append_cell(cell, text, (uint32_t)COLS);
-	attrset(attribute);
+	attrset((int)attribute);
 	mvaddstr((int)row, 0, cell->str);
 }
 
@@ -103,7 +103,7 @@ static void add_findings(struct lines *lines, const struct scene *scene, uint32_
 						  counted(scene->findings->len, "finding").text)
 						 .text
 				       : "No findings");
-	for (guint i = 0; i < scene->findings->len && lines->all->len < enough; i++)
+	for (guint i = 0; i < scene->findings->len && lines->all->len <= enough; i++)
 		pane_finding(lines, scene_finding(scene, i));
 }
 
@@ -146,6 +146,10 @@ static void put_table(struct display *display, uint32_t row, uint32_t end)
 
 	add_findings(&findings, display->shown, most);
 	border = end - MIN(findings.all->len, most);
+	if (most && findings.all->len > most) {
+		g_ptr_array_set_size(findings.all, (gint)most - 1);
+		lines_add(&findings, STYLE_PLAIN, "  ... f shows the rest");
+	}
 	put(row, view_text(display).text, A_NORMAL);
 	put_entries(display, row + 1, most ? border - 1 : end);
 	put_lines(&findings, 0, border, end);
@@ -186,7 +190,7 @@ static struct words keys_text(const struct display *display)
 		return words_of("Esc back  Up/Down scroll  p %s  q quit",
 				display->paused ? "resume (PAUSED)" : "pause");
 	return words_of(
-		"Tab group  Enter open  s sort  / filter  t totals  p pause  ? help  q quit");
+		"Tab group  Enter open  s sort  / filter  f findings  p pause  ? help  q quit");
 }
 
 void screen_draw(struct display *display)

@@ -8,8 +8,10 @@ static struct words process_name(const struct owner *owner)
 {
 	if (!owner)
 		return words_of("(unknown)");
-	return owner->pid < 0 ? owner_name(owner)
-			      : words_of("%d %s", owner->pid, owner_name(owner).text);
+	/* A name that has neither a job nor a rank has the pid already. */
+	if (owner->pid < 0 || (!owner->job && owner->rank < 0))
+		return owner_name(owner);
+	return words_of("%s pid %d", owner_name(owner).text, owner->pid);
 }
 
 static struct words job_name(const struct owner *owner)

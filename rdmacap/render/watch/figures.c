@@ -11,7 +11,7 @@ struct figures figures_of(const struct row *row)
 
 	return (struct figures){
 		.counts = {
-			[FIGURE_BYTES] = row->sent_bytes + row->completed[VERB_READ].bytes,
+			[FIGURE_BYTES] = row->sent_bytes,
 			[FIGURE_PACKETS] = row->requests + row->responses,
 			[FIGURE_RESENT] = row_resent(row),
 			[FIGURE_NAKS] = row_naks(row),

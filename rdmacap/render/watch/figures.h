@@ -6,7 +6,7 @@
 #include "analysis/snapshot.h"
 
 enum figure {
-	FIGURE_BYTES, /* of the requests' payloads, and of completed READs */
+	FIGURE_BYTES, /* that the requests carry, or that READs ask for */
 	FIGURE_PACKETS,
 	FIGURE_RESENT,
 	FIGURE_NAKS,
