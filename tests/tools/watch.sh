@@ -61,7 +61,7 @@ any_line() {
 
 # A recording of 60 peers. One flow has an owner whose names try to be more than text.
 record_owners() {
-	local owner='rdmacap owner of QP: 0x21'
+	local owner='rdmacap owner of QP: 0x11'
 
 	/usr/bin/python3 - "$captures/ud-send.pcap" <<-'END'
 		import struct, sys
@@ -74,13 +74,11 @@ record_owners() {
 		        record[16 + 32:16 + 34] = 1, peer
 		        out.write(record)
 	END
-	owner+=$'\npeer: 10.0.0.1\npid: 77\ncommand: 日本%n\e[2J\xff\nuser: ada\njob: a"} 1\\n\e]0;x\nrank: 3\nage in ns: 0'
-	dump_of "$lossy,replay=peers.pcap" plain.pcapng
+	owner+=$'\npeer: 10.0.0.2\nremote QP: 0x21\npid: 77\ncommand: 日本%n\e[2J\xff\nuser: ada\njob: a"} 1\\n\e]0;x\nrank: 3\nage in ns: 0'
+	on "mlx5_0,netdev=lo,$lossy,replay=peers.pcap,signal=2" -- rdmacap dump -w plain.pcapng 2>err
+	# Only a local QP has an owner, so the port takes the requester's address.
+	sed -i 's/127\.0\.0\.1/10.0.0.1 /' plain.pcapng
 	editcap -a "1:$owner" plain.pcapng owned.pcapng
-}
-
-dump_of() {
-	on "mlx5_0,$1,signal=2" -- rdmacap dump -w "$2" 2>err
 }
 
 test_top_groups_sorts_filters_and_opens_a_flow() {
@@ -213,7 +211,7 @@ test_monitor_reads_counters_between_samples_and_ends_at_a_signal() {
 }
 
 has_no_sniffer() {
-	[ -z "$(find "/proc/$(cat pid)/fd" -lname '*uverbs*')" ]
+	[ -z "$(find "/proc/$(cat pid)/fd" -lname '/memfd:adapter*')" ]
 }
 
 test_monitor_sniffs_mlx5_infiniband_only_when_told() {
@@ -226,11 +224,10 @@ test_monitor_sniffs_mlx5_infiniband_only_when_told() {
 	last_line '.ports[0].sample == null and .ports[0].counters == {}'
 }
 
-test_monitor_outlives_a_failed_queue_a_flap_and_a_vanished_adapter() {
+test_monitor_outlives_a_flap_and_an_adapter_that_vanishes_or_fails() {
 	local sampled='.not_sampled == null and .ports[0].link_up and .ports[0].counters == {}'
 
-	start_monitor stop-queue,burst=1,after=down,link=0,after=up,link=1
-	eventually any_line '.not_sampled'
+	start_monitor after=down,link=0,after=up,link=1,after=fail,unplug
 	eventually last_line "$sampled"
 	touch down
 	eventually last_line '.ports[0] | .present and (.link_up | not)'
@@ -241,7 +238,11 @@ test_monitor_outlives_a_failed_queue_a_flap_and_a_vanished_adapter() {
 	has m.prom 'rdmacap_port_present{port="rdma:mlx5_0"} 0'
 	mv sysfs/class/gone sysfs/class/infiniband/mlx5_0
 	eventually last_line "$sampled"
+	touch fail
+	eventually last_line '.ports[0] | .present and .sample == null'
 	stop_monitor
+	has err "sampling failed, and is tried again"
+	lacks m.prom 'sample_failures_total.* 0$'
 }
 
 test_monitor_refuses_what_cannot_work() {
