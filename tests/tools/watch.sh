@@ -16,7 +16,7 @@ terminal() {
 # open_top ENVIRONMENT SPEC-WORDS: in 80 columns. It leaves the terminal's modes and its status.
 open_top() {
 	trap 'terminal kill-server' EXIT
-	terminal new -d -x 80 -y 24 "stty -g >before; echo earlier text; LD_LIBRARY_PATH='$build/lib' $1 \
+	terminal new -d -x 80 -y 24 "trap : INT; stty -g >before; echo earlier text; LD_LIBRARY_PATH='$build/lib' $1 \
 		'$build/tests/emulator/emulate' 'mlx5_0,$2' -- rdmacap top --interval 0.1; \
 		status=\$?; stty -g >after; echo status \$status; read -r _"
 }
@@ -128,6 +128,14 @@ test_top_has_colour_and_says_why_the_adapter_ended_it() {
 	touch go
 	press 'status 1'
 	has screen "failed or was removed"
+	cmp before after
+}
+
+test_top_restores_the_terminal_at_ctrl_c() {
+	open_top TERM=vt100 "$lossy"
+	press '^flows: 2;'
+	press C-c 'status 0'
+	has screen "1177 packets captured"
 	cmp before after
 }
 

@@ -144,8 +144,10 @@ int monitor_main(int argc, char **argv)
 	bool succeeded;
 
 	parse(&settings, argc, argv);
-	settings.live.filter = filter = join_arguments(argv + optind);
-	settings.live.port = port = live_name(settings.live.port);
+	filter = join_arguments(argv + optind);
+	settings.live.filter = filter;
+	port = live_name(settings.live.port);
+	settings.live.port = port;
 	watcher = (struct watcher){ settings.live, .sniffs_infiniband = settings.sniff };
 	live_catch_signals();
 	/* A reader that leaves must not cost the file its last update. */

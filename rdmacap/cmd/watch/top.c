@@ -36,18 +36,14 @@ struct settings {
 static uint32_t choice_argument(const char *option, const char *text, const char *const *names,
 				uint32_t count)
 {
-	GString *choices;
+	g_autoptr(GString) choices = g_string_new(NULL);
 
 	for (uint32_t i = 0; i < count; i++)
 		if (!strcmp(text, names[i]))
 			return i;
-	choices = g_string_new(NULL);
 	for (uint32_t i = 0; i < count; i++)
 		g_string_append(next_item(choices, 0, i + 1 == count ? " or " : ", "), names[i]);
-	const struct words listed = words_of("%s", choices->str);
-
-	g_string_free(choices, true);
-	misuse("%s takes %s, not \"%s\"", option, listed.text, text);
+	misuse("%s takes %s, not \"%s\"", option, choices->str, text);
 }
 
 static void parse(struct settings *settings, int argc, char **argv)
@@ -146,7 +142,8 @@ int top_main(int argc, char **argv)
 	bool succeeded;
 
 	parse(&settings, argc, argv);
-	settings.live.filter = filter = join_arguments(argv + optind);
+	filter = join_arguments(argv + optind);
+	settings.live.filter = filter;
 	setlocale(LC_CTYPE, "");
 	input = input_from_port(&settings.live, settings.duration);
 	feed = feed_start(input);

@@ -105,7 +105,7 @@ void watcher_sample(struct watcher *watcher, uint64_t duration_ns)
 	struct sniffer_message message;
 	struct input *input;
 
-	/* A port that came back since the last survey may be of another kind. */
+	/* Only a survey tells whether a port that has come back may be sniffed. */
 	if (!watcher->present) {
 		fail_sample(watcher, watcher->absence.text);
 		return;

@@ -34,6 +34,8 @@ static void show_latest(struct display *display)
 	const struct scene_flow *selected = display->selected ? selected_flow(display) : NULL;
 	struct scene *old = display->shown;
 
+	if (!display->latest)
+		return;
 	display->shown = display->latest;
 	make_table(display);
 	for (guint i = 0; selected && i < display->table->len; i++)

@@ -164,7 +164,7 @@ static void follow_finding(const struct scene *scene, struct scene_finding earli
 	for (guint i = 0; i < scene->findings->len; i++) {
 		struct scene_finding *finding = scene_finding(scene, i);
 
-		if (strcmp(finding->subject, earlier.subject) != 0)
+		if (g_strcmp0(finding->subject, earlier.subject) != 0)
 			continue;
 		lasts = true;
 		if (finding->harm <= earlier.harm && finding->severity == earlier.severity)
