@@ -51,8 +51,9 @@ private_DATA = $(LIBRARY)
 private_SCRIPTS = lib/check-libpcap
 completiondir = $(datadir)/bash-completion/completions
 completion_DATA = lib/rdmacap
-dist_doc_DATA = CHANGELOG.md README.md doc/recipes.md doc/recordings.md doc/report.md doc/troubleshooting.md doc/performance.md
-dist_doc_DATA += doc/owners.md doc/watching.md
+dist_doc_DATA = CHANGELOG.md README.md doc/owners.md doc/performance.md doc/recipes.md \
+	doc/recordings.md doc/report.md doc/troubleshooting.md doc/watching.md
+
 
 # debian/rules installs the unit where its release of systemd looks for it.
 dist_pkgdata_DATA = monitoring/alerts.yml monitoring/rdmacap-monitor@.service

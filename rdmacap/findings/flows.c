@@ -31,21 +31,6 @@ struct hosts_text {
 	struct words words;
 };
 
-double row_harm(const struct row *row)
-{
-	const bool ended =
-		row_count(row, COUNT_FATAL_NAKS) || row_ledger(row)->standstill.rounds > 1;
-
-	if (!row->ledger)
-		return 0;
-	return (ended ? 1e18 : 0) + (double)row_stalled(row) +
-	       RESEND_HARM *
-		       (double)(row_resent(row) + row_count(row, COUNT_SEQUENCE_NAKS) +
-				row_count(row, COUNT_RNR_NAKS) + row_count(row, COUNT_BROKEN)) +
-	       1e-6 * (double)(row_count(row, COUNT_MARKS) + row_count(row, COUNT_CNPS) +
-			       row_count(row, COUNT_WRONG_ICRCS));
-}
-
 static struct key host_of(const struct row *row, enum side side)
 {
 	return (struct key){ .from = side == REQUESTERS ? row->hosts->from : row->hosts->to };

@@ -158,8 +158,10 @@ section_programs() {
 		'then= peer record 250000 tcpdump'
 	row 'rdmacap print -i' 'best live 2000000 rdmacap print -c 2000000' \
 		'peer best live 200000 tcpdump -ni mlx5_0 -c 200000'
-	then=,signal=2 row 'rdmacap report -i' 'best live 2000000 rdmacap report -i mlx5_0' \
-		'then= peer best live 200000 tcpdump -ni mlx5_0 -c 200000'
+	for program in report top 'monitor --sample 60'; do
+		then=,signal=2 row "rdmacap $program -i" "best live 2000000 rdmacap $program -i mlx5_0" \
+			'then= peer best live 200000 tcpdump -ni mlx5_0 -c 200000'
+	done
 	for packets in 400000 4000000; do
 		size=1100 record "$packets" rdmacap dump >/dev/null
 		read -r rate memory <"$work/used"
@@ -182,7 +184,6 @@ wall() {
 
 	{ time "${@:2}" >/dev/null 2>"$work/err"; } 2>&1 | awk -v count="$1" '{ printf "%.0f\n", $1 * 1e9 / count }'
 }
-
 
 # on_file LABEL OURS PEER
 on_file() {
