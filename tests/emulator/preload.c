@@ -351,6 +351,7 @@ PUBLIC struct ibv_context *ibv_open_device(struct ibv_device *device)
 	struct ibv_context *verbs = (__extension__(__typeof__(&ibv_open_device))
 					     dlsym(library, "ibv_open_device"))(device);
 
+	dlclose(library);
 	if (verbs && context_of(verbs->cmd_fd)) {
 		context_of(verbs->cmd_fd)->read_clock = verbs_get_ctx(verbs)->query_rt_values;
 		verbs_get_ctx(verbs)->query_rt_values = read_clock;

@@ -117,7 +117,8 @@ test_no_option_hides_a_violation() {
 		audit 34 got*
 	done
 	for options in {40..200..7}; do
-		record wrapped -w got -s "$options" && rdmacap report --json --forbid 10.0.0.1,10.0.0.2 got >out || true
+		record wrapped -w got -s "$options"
+		rdmacap report --json --forbid 10.0.0.1,10.0.0.2 got >out || true
 		same true "$(jq '.audit | .packets > 0 or (.doubts | length) > 0' out)"
 	done
 	python wrappings.py long_talk
@@ -135,7 +136,7 @@ test_no_missing_part_cut_or_edit_hides_a_violation() {
 	for ((mask = 1; mask < 1 << ${#parts[@]}; mask++)); do
 		chosen=()
 		for i in "${!parts[@]}"; do
-			((mask >> i & 1)) && chosen+=("${parts[i]}") || true
+			((!(mask >> i & 1))) || chosen+=("${parts[i]}")
 		done
 		audit 34 "${chosen[@]}"
 		cat "${chosen[@]}" | audit 34 -

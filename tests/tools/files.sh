@@ -50,10 +50,10 @@ test_each_compression() {
 		{ head -c 9999 "$file" | "$program" && tail -c +10000 "$file" | "$program"; } >halves
 		same "$(results "$file")" "$(results whole)"
 		same "$(rdmacap print -r "$file")" "$(rdmacap print -r - <halves)"
-		head -c -200 whole >cut
+		head -c -200 whole >short
 		cp whole damaged
 		printf damage | dd of=damaged bs=1 seek=3000 conv=notrunc status=none
-		! rdmacap print -r cut >out 2>err || fail "$program: a cut went unnoticed"
+		! rdmacap print -r short >out 2>err || fail "$program: a cut went unnoticed"
 		has err "cut off"
 		! rdmacap print -r damaged >out 2>err || fail "$program: damage went unnoticed"
 		has err damaged
