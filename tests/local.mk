@@ -51,7 +51,8 @@ AM_TESTS_ENVIRONMENT = export BUILD='$(abs_builddir)' SOURCE='$(abs_srcdir)' \
 	SONAME='$(SONAME)' SYSTEM_LIBPCAP='$(SYSTEM_LIBPCAP)' \
 	TSAN_OPTIONS='suppressions=$(abs_srcdir)/tests/emulator/races.supp';
 EXTRA_DIST += $(SCRIPT_TESTS) tests/tools/common.sh tests/tools/against_tshark.py \
-	tests/tools/packets.py tests/tools/wrappings.py tests/tools/reports.py tests/simulator \
+	tests/tools/packets.py tests/tools/wrappings.py tests/tools/reports.py \
+	tests/tools/short-lived.py tests/simulator \
 	tests/captures tests/emulator/README.md tests/emulator/races.supp
 
 check_PROGRAMS += tests/unit/unit

@@ -115,8 +115,10 @@ static int open_context(struct adapter *adapter, struct sniffer_message *message
 
 	if (find_device(&devices, port, &device, message))
 		return -1;
-	if (!device)
-		return explain_absence(port, devices, message);
+	if (!device) {
+		explain_absence(port, devices, message);
+		return -1;
+	}
 	adapter->context = ibv_open_device(device);
 	if (!adapter->context)
 		return explain_closed(adapter, device->dev_name, errno, message);

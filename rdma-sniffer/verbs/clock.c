@@ -119,16 +119,16 @@ static bool follow_ptp(struct clock *clock, struct clock_sample *sample)
 /* The same pair as read_counter() gives. The stamp supplies the bits that the page lacks. */
 static bool read_through_ptp(struct clock *clock, uint64_t stamp, struct clock_sample *sample)
 {
+	const bool in_cycles = clock->source != CLOCK_FROM_PTP;
 	struct ptp_reading reading;
 	struct ptp_page page;
 
 	follow_offset(clock);
 	/* The page first, so that it is from before the reading. */
-	if ((clock->source == CLOCK_FROM_PAGE && !ptp_read_page(clock->context, &page)) ||
-	    !ptp_read(clock->ptp, &reading))
+	if ((in_cycles && !ptp_read_page(clock->context, &page)) || !ptp_read(clock->ptp, &reading))
 		return false;
 	*sample = (struct clock_sample){ reading.ptp, reading.system - clock->offset };
-	if (clock->source == CLOCK_FROM_PTP)
+	if (!in_cycles)
 		return true;
 	sample->cycles =
 		widen(page.cycles + to_cycles(reading.ptp - page.ns, page.rate), page.mask, stamp) &

@@ -170,8 +170,7 @@ static const char *const formats[RULES] = {
 	[RULE_NEXT_HEADER] = "the GRH's next header is 0x%x, and should be 0x%x",
 	[RULE_VERSION] = "the BTH's version (TVer) is %u, and should be %u",
 	[RULE_PKEY] = "the P_Key is 0x%04x, which is invalid; the default is 0xffff",
-	[RULE_QP] = "the destination QP is %u, which is reserved for management; it should be 2 or "
-		    "more",
+	[RULE_QP] = "the destination QP is %u, which is for management; it should be 2 or more",
 	[RULE_PADDING] = "the pad count is %u, and should be %u, with that much padding",
 	[RULE_NO_PAYLOAD] = "the payload length is %u, and for this opcode should be %u",
 	[RULE_LONG_PAYLOAD] = "the payload length is %u, and the largest MTU is %u",

@@ -43,7 +43,7 @@ void channels_stop_probing(struct channels *channels);
 
 /* No packet can reach it any more. */
 void channels_supersede(struct channels *channels, struct channel *channel);
-void channel_free(void *channel);
+void channel_free(void *member);
 
 /* Takes what is still held back, and completes the pairings. More packets may follow. */
 void channels_settle(struct channels *channels);

@@ -159,7 +159,7 @@ static void weigh_all(const GArray *held, struct link_evidence *links)
 GArray *copies_decide(struct copies *copies)
 {
 	GArray *held = g_steal_pointer(&copies->held);
-	g_autofree struct link_evidence *links = NULL;
+	struct link_evidence *links;
 	uint32_t count = 0, on_doubled_links = 0;
 
 	if (!held->len)
@@ -181,6 +181,7 @@ GArray *copies_decide(struct copies *copies)
 	/* A link that has said next to nothing yet is taken to be like the rest. */
 	for (uint32_t i = 0; copies->later_links_doubled && i < count; i++)
 		copies->doubled->data[i] |= links[i].all.once < 2;
+	g_free(links);
 	return held;
 }
 

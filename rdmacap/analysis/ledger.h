@@ -92,7 +92,7 @@ extern const struct ledger empty_ledger;
 
 /* Creates it if need be. */
 struct ledger *ledger_of(struct ledger **ledger);
-void ledger_add(struct ledger **sum, const struct ledger *term);
+void ledger_add(struct ledger **place, const struct ledger *term);
 
 /* Adds up the counts that there is one of for each cause. */
 uint64_t ledger_all_causes(const struct ledger *ledger, enum count first);

@@ -186,22 +186,21 @@ static struct row row_of_answers(const struct intake *intake, const struct chann
 {
 	const struct answers *answers = &channel->answers;
 	const bool connected = channel->key.source_qp == CONNECTED;
-	struct row row = {
-		hosts_of(intake, link_reversed(channel->key.link)),
-		connected ? (int32_t)channel->key.qp : UNKNOWN_QP,
-		connected && channel->pairing > GUESSED ? (int32_t)channel->peer->key.qp
-							: UNKNOWN_QP,
-		1,
-		answers->port,
-		.transport = (uint8_t)transport_of(answers->opcode),
-		.pairing = connected && channel->pairing > GUESSED ? ROW_PAIRED : ROW_UNPAIRED,
-		.requests_framing = { answers->framing.kind, .dscp = -1, .priority = -1 },
-		.id = 2 * channel->serial + 1,
-		.estimate.messages = answers->messages,
-		.began.time = answers->time,
-		.ended = answers->time,
-		.unanswered_since = INT64_MAX
-	};
+	const bool paired = connected && channel->peer && channel->pairing > GUESSED;
+	struct row row = { hosts_of(intake, link_reversed(channel->key.link)),
+			   connected ? (int32_t)channel->key.qp : UNKNOWN_QP,
+			   paired ? (int32_t)channel->peer->key.qp : UNKNOWN_QP,
+			   1,
+			   answers->port,
+			   .transport = (uint8_t)transport_of(answers->opcode),
+			   .pairing = paired ? ROW_PAIRED : ROW_UNPAIRED,
+			   .requests_framing = { answers->framing.kind, .dscp = -1,
+						 .priority = -1 },
+			   .id = 2 * channel->serial + 1,
+			   .estimate.messages = answers->messages,
+			   .began.time = answers->time,
+			   .ended = answers->time,
+			   .unanswered_since = INT64_MAX };
 
 	describe_responses(&row, answers);
 	return row;

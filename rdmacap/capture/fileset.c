@@ -140,7 +140,7 @@ static enum read_result read_top(struct fileset *set, struct batch *batch)
 			return result;
 		listed_file_close(top->file);
 	}
-	g_free(top->batch);
+	g_free(top->batch); /* NOLINT(clang-analyzer-unix.Malloc): no two share a batch. */
 	*top = set->heap[--set->count];
 	sift_down(set, 0);
 	return READ_END;

@@ -21,6 +21,6 @@ void list_doubts(GPtrArray *sentences, const struct snapshot *snapshot);
 void list_shortfalls(GPtrArray *sentences, const struct snapshot *snapshot);
 
 /* Those, and all else that qualifies its figures. */
-void list_notes(GPtrArray *sentences, const struct snapshot *snapshot);
+void list_notes(GPtrArray *notes, const struct snapshot *snapshot);
 
 #endif

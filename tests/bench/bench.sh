@@ -145,7 +145,7 @@ record() {
 }
 
 section_programs() {
-	local program packets rate memory
+	local program packets qps rate memory
 
 	for program in tcpdump 'dumpcap -q'; do
 		digits=2 row "${program% *} -s 128 -w" "ours record 1000000 $program -s 128" \
@@ -167,6 +167,12 @@ section_programs() {
 		read -r rate memory <"$work/used"
 		note "rdmacap dump of $packets packets: MiB of memory" "$memory"
 	done
+	for qps in 200000 1000000; do
+		/usr/bin/python3 -B "$SOURCE/tests/tools/short-lived.py" "$qps" >"$work/qps"
+		note "rdmacap top of $qps short-lived QPs: MiB of memory" $(($(emulate "mlx5_0,patient,replay=$work/qps,signal=2" \
+			-- time -f %M rdmacap top 2>&1 >/dev/null | tail -1) / 1024))
+	done
+
 	note 'rdmacap dump, and dd: MB/s' "$rate" "$(dd if=/dev/zero of="$work/file" bs=4M oflag=direct \
 		count=$(($(stat -c %s "$work/file") >> 22)) 2>&1 | awk 'END { printf "%.0f", $1 / $(NF - 3) / 1e6 }')"
 }

@@ -139,6 +139,18 @@ test_top_restores_the_terminal_at_ctrl_c() {
 	cmp before after
 }
 
+test_top_lets_flows_go_when_there_are_too_many_and_says_so() {
+	local shed shown
+
+	/usr/bin/python3 -B "$source/tests/tools/short-lived.py" 100000 >many
+	on mlx5_0,patient,replay=many,signal=2 -- rdmacap top --interval 600 >out 2>err
+	has err "200000 packets captured"
+	shed=$(sed -n 's/^Too many flows: \([0-9]*\) were let go.*/\1/p' out)
+	shown=$((20 + $(sed -n 's/^ and \([0-9]*\) more/\1/p' out)))
+	[ "$shown" -le 65536 ] && [ "$shown" -gt 30000 ] && same 100000 $((shed + shown))
+}
+
+
 test_top_prints_tables_into_a_pipe_and_each_finding_once() {
 	local counters=count=ethtool/rx_prio3_pause_duration:900000,count=hw_counters/packet_seq_err:3
 

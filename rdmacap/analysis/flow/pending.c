@@ -24,7 +24,7 @@ int32_t pending_find(const struct pending *pending, int64_t psn)
 static void grow(struct pending *pending)
 {
 	const uint32_t capacity = MAX(2 * pending->capacity, 1);
-	struct run *runs = g_new(struct run, capacity);
+	struct run *runs = g_new0(struct run, capacity);
 
 	for (uint32_t i = 0; i < pending->capacity; i++)
 		runs[i] = *pending_at(pending, (int32_t)i - (int32_t)pending->answered);

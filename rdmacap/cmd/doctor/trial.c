@@ -205,7 +205,7 @@ static bool gets_a_packet(struct sniffer *sniffer, uint64_t since)
 uint32_t trial_crowd(const struct subject *subject, uint32_t most, struct sniffer_message *refusal)
 {
 	g_autofree char *name = g_strconcat(subject->name, ",buffer=1M", NULL);
-	g_autofree struct sniffer **sniffers = g_new(struct sniffer *, most);
+	struct sniffer **sniffers = g_new(struct sniffer *, most);
 	struct sniffer_message unused;
 	uint32_t opened = 0, fed = 0;
 	uint64_t since;
@@ -221,5 +221,6 @@ uint32_t trial_crowd(const struct subject *subject, uint32_t most, struct sniffe
 		fed += gets_a_packet(sniffers[i], since);
 	while (opened)
 		engine()->close(sniffers[--opened], &unused);
+	g_free(sniffers);
 	return fed;
 }
