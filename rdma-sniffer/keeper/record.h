@@ -23,7 +23,6 @@ struct record {
 static inline bool record_is_stale(const volatile struct record *record)
 {
 	/* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): record_take() has mapped it. */
-
 	return record->armed || record->ticket || record->semaphore;
 }
 

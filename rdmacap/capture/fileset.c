@@ -140,7 +140,7 @@ static enum read_result read_top(struct fileset *set, struct batch *batch)
 			return result;
 		listed_file_close(top->file);
 	}
-	g_free(top->batch); /* NOLINT(clang-analyzer-unix.Malloc): no two share a batch. */
+	g_free(top->batch);
 	*top = set->heap[--set->count];
 	sift_down(set, 0);
 	return READ_END;
@@ -148,6 +148,7 @@ static enum read_result read_top(struct fileset *set, struct batch *batch)
 
 static bool needs_reading(const struct sequence *sequence)
 {
+	/* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): no two sequences share a batch. */
 	return !sequence->batch || sequence->used == sequence->batch->count;
 }
 

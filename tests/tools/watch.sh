@@ -147,7 +147,9 @@ test_top_lets_flows_go_when_there_are_too_many_and_says_so() {
 	has err "200000 packets captured"
 	shed=$(sed -n 's/^Too many flows: \([0-9]*\) were let go.*/\1/p' out)
 	shown=$((20 + $(sed -n 's/^ and \([0-9]*\) more/\1/p' out)))
-	[ "$shown" -le 65536 ] && [ "$shown" -gt 30000 ] && same 100000 $((shed + shown))
+	[ "$shown" -gt 30000 ]
+	[ "$shed" -gt 30000 ]
+	same 100000 $((shed + shown))
 }
 
 
