@@ -14,6 +14,6 @@ fi
 timeout 700 qemu-system-x86_64 -accel tcg -cpu max -smp 2 -m 2048 -nographic -nic none -no-reboot \
 	-kernel "$lab/vmlinuz" -initrd "$lab/initrd" \
 	-virtfs local,path=/,mount_tag=host,security_model=none,readonly=on,multidevs=remap \
-	-append "console=ttyS0 loglevel=1 panic=-1 mitigations=off BUILD=$BUILD SOURCE=$SOURCE ONLY=${ONLY:-} -- $script" \
+	-append "console=ttyS0 loglevel=1 panic=-1 mitigations=off BUILD=$BUILD SOURCE=$SOURCE ONLY=${LAB_ONLY:-${ONLY:-}} -- $script" \
 	</dev/null | tr -d '\r\033' | tee "$lab/console"
 grep -qx 'exit status 0' "$lab/console"

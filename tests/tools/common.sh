@@ -7,6 +7,7 @@ export LC_ALL=C TZ=UTC
 build=${BUILD:?run this through make check}
 source=${SOURCE:?run this through make check}
 # shellcheck disable=SC2034
+ONLY=${ONLY:-}
 captures=$source/tests/captures
 
 # AppArmor confines tcpdump by its path, and its profile allows none of the build tree.
@@ -85,7 +86,7 @@ frames() {
 run_tests() {
 	local name status passed=0 failed=0
 
-	for name in $(compgen -A function "test_${ONLY:-}"); do
+	for name in $(compgen -A function test_ | grep -E "^test_(${ONLY//,/|})"); do
 		mkdir -m 777 "$tools/$name"
 		(
 			set -eE
