@@ -7,7 +7,6 @@ export LC_ALL=C TZ=UTC
 build=${BUILD:?run this through make check}
 source=${SOURCE:?run this through make check}
 # shellcheck disable=SC2034
-ONLY=${ONLY:-}
 captures=$source/tests/captures
 
 # AppArmor confines tcpdump by its path, and its profile allows none of the build tree.
@@ -84,9 +83,9 @@ frames() {
 }
 
 run_tests() {
-	local name status passed=0 failed=0
+	local name status passed=0 failed=0 only=${ONLY:-}
 
-	for name in $(compgen -A function test_ | grep -E "^test_(${ONLY//,/|})"); do
+	for name in $(compgen -A function test_ | grep -E "^test_(${only//,/|})"); do
 		mkdir -m 777 "$tools/$name"
 		(
 			set -eE
