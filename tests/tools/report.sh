@@ -38,6 +38,7 @@ test_simulated_connections_match_their_own_account() {
 test_the_captures_faults_are_not_blamed_on_the_network() {
 	python reports.py odd_orders
 	python reports.py second_starts
+	python reports.py estimates
 }
 
 test_flows_that_cannot_be_told_apart_are_pooled() {

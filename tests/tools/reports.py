@@ -250,6 +250,14 @@ def other_transports():
     same({("loss", "warning")}, kinds(of(gap + [packet for i in range(100) for packet in (frame(10, i), ack(i))])))
 
 
+def estimates():
+    """One message in 50 is seen. The PSNs would suggest four times as many as the MSNs count."""
+    got = of([packet for i in range(11) for packet in
+              (frame(10, 200 * i), frame(17, 200 * i, 0x11, struct.pack(">I", 0x1F000001 + 50 * i), back=True))])
+    same(("inconclusive", True), (got["outcome"], 500 <= got["capture"]["estimated"]["messages"] <= 501), got["capture"]["estimated"])
+
+
+
 def second_starts():
     """A QP that is used again, and a requester that hears none of its ACKs, begin alike."""
     once = lambda start: [(start + 10 * i, packet) for i, packet in enumerate(p for n in range(9) for p in (frame(10, n), ack(n)))]
