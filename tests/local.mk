@@ -49,7 +49,7 @@ SCRIPT_TESTS = tests/lab/lab.sh tests/tools/dump.sh tests/tools/print.sh tests/t
 TESTS = tests/unit/unit $(SCRIPT_TESTS)
 AM_TESTS_ENVIRONMENT = export BUILD='$(abs_builddir)' SOURCE='$(abs_srcdir)' \
 	SONAME='$(SONAME)' SYSTEM_LIBPCAP='$(SYSTEM_LIBPCAP)' \
-	TSAN_OPTIONS='suppressions=$(abs_srcdir)/tests/emulator/races.supp';
+	TSAN_OPTIONS='suppressions=$(abs_srcdir)/tests/emulator/races.supp:die_after_fork=0';
 EXTRA_DIST += $(SCRIPT_TESTS) tests/tools/common.sh tests/tools/against_tshark.py \
 	tests/tools/packets.py tests/tools/wrappings.py tests/tools/reports.py \
 	tests/tools/short-lived.py tests/simulator \

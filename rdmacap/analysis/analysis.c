@@ -5,6 +5,9 @@
 #include "analysis/flow/events.h"
 #include "common/thread.h"
 
+#include <semaphore.h>
+#include <unistd.h>
+
 /* Large enough that handing over costs little, and small enough to stay in the cache. */
 #define BLOCK_SIGHTINGS 4096U
 #define BLOCKS 8U
@@ -26,9 +29,12 @@ struct analysis {
 	guint prune_owners_at;
 	const struct channel *watched; /* whose flow the last packet belongs to */
 
-	/* Once the second thread runs. */
-	GAsyncQueue *full;
-	GAsyncQueue *empty;
+	/* While the second thread runs, the blocks go round a circle. */
+	bool running;
+	struct block *circle[BLOCKS];
+	uint32_t filling;
+	sem_t full;
+	sem_t empty;
 	pthread_t thread;
 
 	char apart[CACHE_LINE]; /* so that the two threads write to no line in common */
@@ -59,23 +65,26 @@ static void take_block(struct channels *channels, const struct block *block)
 static void *take_blocks(void *argument)
 {
 	struct analysis *analysis = argument;
+	bool last = false;
 
-	for (bool last = false; !last;) {
-		struct block *block = g_async_queue_pop(analysis->full);
-
-		take_block(&analysis->channels, block);
-		last = block->last;
-		g_async_queue_push(analysis->empty, block);
+	for (uint32_t i = 0; !last; i = (i + 1) % BLOCKS) {
+		TEMP_FAILURE_RETRY(sem_wait(&analysis->full));
+		take_block(&analysis->channels, analysis->circle[i]);
+		last = analysis->circle[i]->last;
+		sem_post(&analysis->empty);
 	}
 	return NULL;
 }
 
 static void start_second_thread(struct analysis *analysis)
 {
-	analysis->full = g_async_queue_new();
-	analysis->empty = g_async_queue_new_full(g_free);
+	sem_init(&analysis->full, 0, 0);
+	sem_init(&analysis->empty, 0, BLOCKS - 1);
+	analysis->circle[0] = analysis->block;
 	for (uint32_t i = 1; i < BLOCKS; i++)
-		g_async_queue_push(analysis->empty, g_new(struct block, 1));
+		analysis->circle[i] = g_new(struct block, 1);
+	analysis->filling = 0;
+	analysis->running = true;
 	analysis->thread = thread_start(take_blocks, analysis);
 }
 
@@ -83,12 +92,14 @@ static void hand_over(struct analysis *analysis, bool last)
 {
 	struct block *block = analysis->block;
 
-	if (analysis->threaded && !analysis->full && !last)
+	if (analysis->threaded && !analysis->running && !last)
 		start_second_thread(analysis);
-	if (analysis->full) {
+	if (analysis->running) {
 		block->last = last;
-		g_async_queue_push(analysis->full, block);
-		analysis->block = g_async_queue_pop(analysis->empty);
+		sem_post(&analysis->full);
+		TEMP_FAILURE_RETRY(sem_wait(&analysis->empty));
+		analysis->filling = (analysis->filling + 1) % BLOCKS;
+		analysis->block = analysis->circle[analysis->filling];
 	} else {
 		take_block(&analysis->channels, block);
 	}
@@ -99,11 +110,15 @@ static void hand_over(struct analysis *analysis, bool last)
 static void catch_up(struct analysis *analysis)
 {
 	hand_over(analysis, true);
-	if (!analysis->full)
+	if (!analysis->running)
 		return;
 	pthread_join(analysis->thread, NULL);
-	g_clear_pointer(&analysis->full, g_async_queue_unref);
-	g_clear_pointer(&analysis->empty, g_async_queue_unref);
+	analysis->running = false;
+	sem_destroy(&analysis->full);
+	sem_destroy(&analysis->empty);
+	for (uint32_t i = 0; i < BLOCKS; i++)
+		if (i != analysis->filling)
+			g_free(analysis->circle[i]);
 }
 
 void analysis_free(struct analysis *analysis)

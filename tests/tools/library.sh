@@ -62,7 +62,7 @@ test_an_engine_that_cannot_load_is_explained_and_never_sought_elsewhere() {
 
 # Those that glibc 2.28 has too, in another of its libraries or under another name.
 test_it_calls_nothing_that_is_newer_than_glibc_2_28() {
-	local moved='^(dl(addr1?|close|error|info|open|sym)|pthread_.*|[fl]?stat(at)?|__libc_start_main|log2?|exp2?|pow|__isoc23_.*)$'
+	local moved='^(dl(addr1?|close|error|info|open|sym)|pthread_.*|sem_.*|[fl]?stat(at)?|__libc_start_main|log2?|exp2?|pow|__isoc23_.*)$'
 
 	objdump -T "$build"/lib/pcap-rdma-{engine.so,keeper} "$build/bin/rdmacap" >symbols
 	has symbols GLIBC_2.2
