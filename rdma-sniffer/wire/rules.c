@@ -176,11 +176,13 @@ static const char *const formats[RULES] = {
 	[RULE_LONG_PAYLOAD] = "the payload length is %u, and the largest MTU is %u",
 	[RULE_EMPTY_LAST] =
 		"the payload length is %u, and a Last packet should have 1 byte or more",
-	[RULE_MTU] = "the payload length is %u, and before the Last packet should be the MTU: 256, "
-		     "512, 1024, 2048 or 4096",
+	[RULE_MTU] =
+		("the payload length is %u, and before the Last packet should be the MTU: 256, "
+		 "512, 1024, 2048 or 4096"),
 	[RULE_DMA_LENGTH] = "the DMA length is %u, and should be %u, the payload's length",
-	[RULE_FIRST_DMA_LENGTH] = "the DMA length is %u, and in a First packet should be above its "
-				  "own %u, up to 2^31",
+	[RULE_FIRST_DMA_LENGTH] =
+		("the DMA length is %u, and in a First packet should be above its "
+		 "own %u, up to 2^31"),
 	[RULE_ALIGNMENT] = "the atomic's address is %u past a multiple of 8, and should be aligned",
 	[RULE_SYNDROME] = "the AETH syndrome is 0x%x, which is reserved; an ACK's is below 0x20",
 	[RULE_IP_CHECKSUM] = "the IP checksum is 0x%04x, and should be 0x%04x",
