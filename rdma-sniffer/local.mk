@@ -133,7 +133,8 @@ libsniffer_a_SOURCES = \
 	%D%/verbs/ring/ring.c \
 	%D%/verbs/ring/ring.h \
 	%D%/verbs/ring/striding.c \
-	%D%/verbs/ring/verbs.c
+	%D%/verbs/ring/verbs.c \
+	%D%/verbs/segment.h
 
 ENGINE_ARCHIVES = libsniffer.a libhost.a libcommon.a
 

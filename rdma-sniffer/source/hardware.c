@@ -233,7 +233,11 @@ static uint32_t take(struct source *source, struct sniffer_packet *packets)
 	if (!count)
 		return 0;
 	hardware->armed = false;
-	clock_stamp(&hardware->clock, &(struct sniffer_batch){ packets, packets + count, NULL });
+	if (!ring->gave_times) {
+		clock_stamp(&hardware->clock,
+			    &(struct sniffer_batch){ packets, packets + count, NULL });
+		ring->segment = clock_segment(&hardware->clock);
+	}
 	if (gap < count)
 		show_gap(hardware, &packets[gap]);
 	return count;

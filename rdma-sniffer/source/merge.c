@@ -30,6 +30,7 @@ struct merge {
 	uint64_t failed_at;
 	struct sniffer_message failure;
 	uint32_t count;
+	uint32_t entrants; /* the count, rounded up to a power of two */
 	uint8_t lane_ports[MAX_SOURCES];
 	uint8_t batch_ports[SNIFFER_BATCH];
 	struct lane lanes[];
@@ -48,6 +49,8 @@ struct merge *merge_create(const struct sources *sources)
 		return NULL;
 	merge->failed_at = NEVER;
 	merge->count = sources->count;
+	for (merge->entrants = 2; merge->entrants < merge->count;)
+		merge->entrants *= 2;
 	for (uint32_t i = 0; i < merge->count; i++) {
 		struct lane *lane = &merge->lanes[i];
 
@@ -137,14 +140,42 @@ static uint64_t key_of(uint64_t time, uint64_t base, uint32_t lane)
 	return MIN(MAX(time, base) - base, LAST_KEY) * MAX_SOURCES + lane;
 }
 
-/* Takes out the first of the sorted keys and puts one in, with no branch to mispredict. */
-static inline uint64_t replace_first(uint64_t *keys, uint32_t count, uint64_t key)
-{
-	const uint64_t first = MIN(key, keys[1]);
+/*
+ * A knock-out tournament among the lanes' keys, which the least wins. Match 1 is the final, and
+ * matches 2N and 2N + 1 lead to match N. Each remembers its loser. Nothing here can be
+ * mispredicted.
+ */
+struct tournament {
+	uint32_t entrants; /* a power of two */
+	uint64_t losers[MAX_SOURCES];
+};
 
-	for (uint32_t i = 1; i < count; i++)
-		keys[i] = MIN(MAX(key, keys[i]), keys[i + 1]);
-	return first;
+static uint64_t play_all(struct tournament *tournament, const struct merge *merge, uint64_t base)
+{
+	const uint32_t entrants = tournament->entrants = merge->entrants;
+	uint64_t winners[2 * MAX_SOURCES];
+
+	for (uint32_t i = 0; i < entrants; i++)
+		winners[entrants + i] = i < merge->count
+						? key_of(merge->lanes[i].batch.next->time, base, i)
+						: NEVER;
+	for (size_t match = entrants - 1; match; match--) {
+		winners[match] = MIN(winners[2 * match], winners[2 * match + 1]);
+		tournament->losers[match] = MAX(winners[2 * match], winners[2 * match + 1]);
+	}
+	return winners[1];
+}
+
+/* The winner's lane enters its next key, which meets those that the winner beat. */
+static inline uint64_t play_again(struct tournament *tournament, uint32_t lane, uint64_t key)
+{
+	for (uint32_t match = (tournament->entrants + lane) / 2; match; match /= 2) {
+		const uint64_t rival = tournament->losers[match];
+
+		tournament->losers[match] = MAX(key, rival);
+		key = MIN(key, rival);
+	}
+	return key;
 }
 
 int merge_borrow(struct merge *merge, struct sniffer_batch *batch, struct sniffer_message *message)
@@ -155,27 +186,17 @@ int merge_borrow(struct merge *merge, struct sniffer_batch *batch, struct sniffe
 	/* Each lane's key after its head's, worked out a turn early so that the choice need not
 	 * wait. */
 	uint64_t following[MAX_SOURCES];
-	uint64_t keys[MAX_SOURCES + 1], base = NEVER, first, last;
-	uint32_t count = 0;
+	uint64_t base = NEVER, first, last;
+	struct tournament tournament;
 
 	for (uint32_t i = 0; i < merge->count; i++) {
 		heads[i] = merge->lanes[i].batch.next;
 		base = MIN(base, heads[i]->time);
 	}
-	for (uint32_t i = 0; i < merge->count; i++) {
-		const uint64_t key = key_of(heads[i]->time, base, i);
-		uint32_t at = count;
-
-		if (heads[i]->time == NEVER)
-			continue;
-		for (count++; at && keys[at - 1] > key; at--)
-			keys[at] = keys[at - 1];
-		keys[at] = key;
-		following[i] = key_of(heads[i][1].time, base, i);
-	}
-	keys[count] = NEVER;
+	for (uint32_t i = 0; i < merge->count; i++)
+		following[i] = heads[i]->time == NEVER ? NEVER : key_of(heads[i][1].time, base, i);
 	merge->stuck = base > limit;
-	first = keys[0];
+	first = play_all(&tournament, merge, base);
 	last = key_of(MIN(limit, base + LAST_KEY - 1), base, MAX_SOURCES - 1);
 	while (!merge->stuck && out < end && first <= last) {
 		const uint32_t lane = first % MAX_SOURCES;
@@ -187,7 +208,7 @@ int merge_borrow(struct merge *merge, struct sniffer_batch *batch, struct sniffe
 		/* It cannot be refilled while the batch points into it. */
 		if (next->time == NEVER)
 			break;
-		first = replace_first(keys, count, following[lane]);
+		first = play_again(&tournament, lane, following[lane]);
 		following[lane] = key_of(next[1].time, base, lane);
 	}
 	merge->stuck |= first > last;

@@ -13,11 +13,6 @@
 #define UNDISTURBED_NS (10 * NS_PER_US)
 #define STEP_NS (50 * NS_PER_US) /* a smaller disagreement is noise, and is spread out */
 
-static uint64_t to_ns(uint64_t cycles, uint64_t rate)
-{
-	return (uint64_t)((uint128_t)cycles * rate >> RATE_SHIFT);
-}
-
 static uint64_t rate_of(uint64_t ns, uint64_t cycles)
 {
 	return (uint64_t)(((uint128_t)ns << RATE_SHIFT) / cycles);
@@ -110,9 +105,9 @@ static bool follow_ptp(struct clock *clock, struct clock_sample *sample)
 	clock->rate = page.rate;
 	updated = widen(page.cycles, page.mask, sample->cycles);
 	if (is_before(clock, sample->cycles, updated))
-		sample->ns = page.ns - to_ns(updated - sample->cycles, page.rate);
+		sample->ns = page.ns - cycles_to_ns(updated - sample->cycles, page.rate);
 	else
-		sample->ns = page.ns + to_ns(sample->cycles - updated, page.rate);
+		sample->ns = page.ns + cycles_to_ns(sample->cycles - updated, page.rate);
 	return true;
 }
 
@@ -153,7 +148,7 @@ static struct clock_sample project(const struct clock *clock, uint64_t cycles)
 {
 	const uint64_t since = (cycles - clock->last.cycles) & clock->mask;
 
-	return (struct clock_sample){ cycles, clock->last.ns + to_ns(since, clock->rate) };
+	return (struct clock_sample){ cycles, clock->last.ns + cycles_to_ns(since, clock->rate) };
 }
 
 static void take_sample(struct clock *clock, uint64_t stamp)
@@ -178,7 +173,7 @@ static void aim(struct clock *clock)
 	uint64_t expected;
 
 	clock->length = (end.cycles - clock->start.cycles) & clock->mask;
-	expected = to_ns(clock->length, clock->rate);
+	expected = cycles_to_ns(clock->length, clock->rate);
 	if (distance(end.ns - clock->start.ns, expected) > STEP_NS + expected / 10000)
 		clock->start.ns = end.ns - expected;
 	clock->slope = rate_of(end.ns - clock->start.ns, clock->length);
@@ -187,7 +182,7 @@ static void aim(struct clock *clock)
 static void advance(struct clock *clock, uint64_t cycles)
 {
 	clock->start.cycles += cycles;
-	clock->start.ns += to_ns(cycles, clock->slope);
+	clock->start.ns += cycles_to_ns(cycles, clock->slope);
 	clock->length -= cycles;
 }
 
@@ -213,7 +208,7 @@ static uint64_t time_outside_segment(struct clock *clock, uint64_t stamp)
 	const uint64_t early = (clock->start.cycles - stamp) & clock->mask;
 
 	if (early && early <= clock->horizon * (MAX_DISORDER_MS / HORIZON_MS))
-		return clock->start.ns - to_ns(early, clock->slope);
+		return clock->start.ns - cycles_to_ns(early, clock->slope);
 	advance(clock, clock->length);
 	/* The counter was reset, or went more than half way round in silence. */
 	if (is_before(clock, stamp, clock->start.cycles))
@@ -335,6 +330,21 @@ const char *clock_path(const struct clock *clock)
 	return paths[clock->source];
 }
 
+static struct clock_segment present_segment(const struct clock *clock)
+{
+	return (struct clock_segment){ clock->start.cycles, clock->mask, clock->length + 1,
+				       clock->slope, clock->start.ns + clock->offset };
+}
+
+struct clock_segment clock_segment(const struct clock *clock)
+{
+	const bool counts_cycles =
+		clock->source == CLOCK_FROM_COUNTER || clock->source == CLOCK_FROM_PAGE;
+
+	return counts_cycles && !clock->unanchored_since ? present_segment(clock)
+							 : (struct clock_segment){ 0 };
+}
+
 void clock_stamp(struct clock *clock, const struct sniffer_batch *batch)
 {
 	struct sniffer_packet *packet = batch->next;
@@ -354,13 +364,10 @@ void clock_stamp(struct clock *clock, const struct sniffer_batch *batch)
 	if (unlikely(clock->unanchored_since) && packet < end)
 		anchor(clock, packet->time);
 	while (packet < end) {
-		const uint64_t origin = clock->start.ns + clock->offset;
-		const uint64_t start = clock->start.cycles, mask = clock->mask;
-		const uint64_t length = clock->length, slope = clock->slope;
-		uint64_t since;
+		const struct clock_segment segment = present_segment(clock);
 
-		for (; packet < end && (since = (packet->time - start) & mask) <= length; packet++)
-			packet->time = origin + to_ns(since, slope);
+		for (; packet < end && segment_covers(&segment, packet->time); packet++)
+			packet->time = segment_time(&segment, packet->time);
 		if (packet < end) {
 			packet->time = time_outside_segment(clock, packet->time);
 			packet++->time += clock->offset;

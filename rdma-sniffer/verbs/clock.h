@@ -59,4 +59,7 @@ const char *clock_path(const struct clock *clock);
 /* Replaces each packet's stamp with its time. */
 void clock_stamp(struct clock *clock, const struct sniffer_batch *batch);
 
+/* Gives the same times as that for the stamps that it covers, until that is next called. */
+struct clock_segment clock_segment(const struct clock *clock);
+
 #endif

@@ -3,11 +3,8 @@
 #ifndef PTP_H
 #define PTP_H
 
-#include "base/util.h"
 #include "verbs/adapter.h"
-
-/* Rates are nanoseconds a cycle, in fixed point. */
-#define RATE_SHIFT 48
+#include "verbs/segment.h"
 
 struct ptp_reading {
 	uint64_t ptp;

@@ -1,10 +1,14 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Ordering against a device, which C11's fences do not promise. They follow rdma-core's choices. */
+/*
+ * Ordering against a device, which C11's fences do not promise. They follow rdma-core's choices,
+ * but for the one after a completion. That is the kernel's dma_rmb(), as its own mlx5 driver uses
+ * in mlx5_cqwq_get_cqe(): x86 never reorders two loads from ordinary memory, and so needs no fence.
+ */
 #ifndef RING_BARRIER_H
 #define RING_BARRIER_H
 
 #if defined(__x86_64__)
-#define AFTER_COMPLETION "lfence"
+#define AFTER_COMPLETION ""
 #define BEFORE_DOORBELL ""
 #define AROUND_REGISTER "mfence"
 #elif defined(__aarch64__)

@@ -50,40 +50,58 @@ static int reset(struct ring *ring)
 	return queues_ready_qp(ring);
 }
 
-static void describe(const struct ring *ring, const struct mlx5_cqe64 *completions, uint32_t count,
-		     struct sniffer_packet *restrict packets)
+/* Returns how many. With a segment they get times, and end where that does; without, stamps. */
+static ALWAYS_INLINE uint32_t describe(const struct ring *ring, const struct completion_run *run,
+				       const struct clock_segment *segment,
+				       struct sniffer_packet *restrict packet)
 {
+	const struct mlx5_cqe64 *completion = run->first;
 	const uint8_t *data = ring_slot(ring, ring->read_slot);
 	const uint32_t slot_bytes = ring->slot_bytes, stride = ring->stride;
 	const bool lead = ring->lead;
 
 #pragma GCC unroll 2
-	for (size_t i = 0; i < count; i++, data += stride) {
-		const uint32_t length = be32toh(completions[i].byte_cnt);
+	for (; mlx5_run_has(run, completion); completion++, data += stride) {
+		const uint32_t length = be32toh(completion->byte_cnt);
+		const uint64_t stamp = be64toh(completion->timestamp);
 
+		if (segment && unlikely(!segment_covers(segment, stamp)))
+			break;
 		__builtin_prefetch(data);
+		/* A header's place, or else the next batch's completion. Both would cost more. */
 		if (lead)
 			__builtin_prefetch(data - CACHE_LINE, 1);
-		packets[i] = (struct sniffer_packet){ data, MIN(length, slot_bytes), length,
-						      be64toh(completions[i].timestamp) };
+		else
+			__builtin_prefetch(completion + SNIFFER_BATCH);
+		*packet++ =
+			(struct sniffer_packet){ data, MIN(length, slot_bytes), length,
+						 segment ? segment_time(segment, stamp) : stamp };
 	}
+	return (uint32_t)(completion - run->first);
 }
 
 static uint32_t take(struct ring *ring, struct sniffer_packet *packets)
 {
 	struct mlx5_ring *mlx5 = mlx5_of(ring);
-	const struct mlx5_cqe64 *const first = mlx5_completion(mlx5, mlx5->index);
-	const uint32_t ready = mlx5_count_ready(mlx5);
-	const bool failed = ready && !mlx5_is_packet(first);
-	const uint32_t count = failed ? 1 : MIN(ready, ring->slots - ring->read_slot);
+	const struct completion_run run =
+		mlx5_next_run(mlx5, MIN(ring->batch, ring->slots - ring->read_slot));
+	const struct clock_segment segment = ring->segment;
+	uint32_t count;
 
-	if (unlikely(failed))
-		mlx5_count_failure(mlx5, first);
-	else
-		describe(ring, first, count, packets);
+	if (run.first == run.limit)
+		return 0;
+	if (unlikely(!mlx5_is_packet(run.first))) {
+		mlx5_count_failure(mlx5, run.first);
+		mlx5_release(mlx5, 1);
+		ring_consume(ring, 1);
+		return 0;
+	}
+	ring->gave_times = segment_covers(&segment, be64toh(run.first->timestamp));
+	count = ring->gave_times ? describe(ring, &run, &segment, packets)
+				 : describe(ring, &run, NULL, packets);
 	mlx5_release(mlx5, count);
 	ring_consume(ring, count);
-	return failed ? 0 : count;
+	return count;
 }
 
 static bool reached(struct ring *ring, uint32_t request)

@@ -6,7 +6,6 @@
 
 #include "verbs/ring/queues.h"
 
-#define OPCODE_AND_OWNER (0xf0U | MLX5_CQE_OWNER_MASK)
 #define CQ_INDEX_MASK 0xffffffU
 #define RQ_INDEX_MASK 0xffffU
 #define ARM_SEQUENCE_SHIFT 28
@@ -42,25 +41,6 @@ int mlx5_create_cq(struct mlx5_ring *mlx5, uint32_t entries)
 	return 0;
 }
 
-uint32_t mlx5_count_ready(const struct mlx5_ring *mlx5)
-{
-	const struct mlx5_cqe64 *const first = mlx5_completion(mlx5, mlx5->index);
-	const uint32_t until_wrap = mlx5->cq.cqe_cnt - (mlx5->index & (mlx5->cq.cqe_cnt - 1));
-	const uint32_t most = MIN(mlx5->ring.batch, until_wrap);
-	uint32_t count = 1;
-	uint8_t kind;
-
-	if (!mlx5_is_ready(mlx5, mlx5->index))
-		return 0;
-	kind = mlx5_op_own(first) & OPCODE_AND_OWNER;
-#pragma GCC unroll 4
-	for (; count < most; count++)
-		if ((mlx5_op_own(first + count) & OPCODE_AND_OWNER) != kind)
-			break;
-	barrier_after_completion();
-	return count;
-}
-
 void mlx5_release(struct mlx5_ring *mlx5, uint32_t count)
 {
 	mlx5->index += count;
@@ -79,8 +59,8 @@ void mlx5_rewind(struct mlx5_ring *mlx5)
 {
 	const struct ring *ring = &mlx5->ring;
 
-	for (uint32_t count; (count = mlx5_count_ready(mlx5));)
-		mlx5_release(mlx5, count);
+	while (mlx5_is_ready(mlx5, mlx5->index))
+		mlx5_release(mlx5, 1);
 	ring_doorbell(mlx5->doorbell, 0);
 	for (uint32_t i = 0; i < mlx5->requests; i++) {
 		struct mlx5_wqe_data_seg *segment = segment_of(mlx5, i);

@@ -53,11 +53,43 @@ static inline bool mlx5_is_packet(const struct mlx5_cqe64 *completion)
 	return opcode >= MLX5_CQE_RESP_WR_IMM && opcode <= MLX5_CQE_RESP_SEND_INV;
 }
 
+/* Completions that are ready, adjacent and of one opcode: as many as a batch may hold. */
+struct completion_run {
+	const struct mlx5_cqe64 *first;
+	const struct mlx5_cqe64 *limit; /* it ends here at the latest; `first` if it is empty */
+	uint8_t kind;
+};
+
+static inline uint8_t mlx5_opcode_and_owner(const struct mlx5_cqe64 *completion)
+{
+	return mlx5_op_own(completion) & (0xf0U | MLX5_CQE_OWNER_MASK);
+}
+
+static inline struct completion_run mlx5_next_run(const struct mlx5_ring *mlx5, uint32_t most)
+{
+	const struct mlx5_cqe64 *const first = mlx5_completion(mlx5, mlx5->index);
+	const uint32_t until_wrap = mlx5->cq.cqe_cnt - (mlx5->index & (mlx5->cq.cqe_cnt - 1));
+
+	if (!mlx5_is_ready(mlx5, mlx5->index))
+		return (struct completion_run){ first, first, 0 };
+	barrier_after_completion();
+	return (struct completion_run){ first, first + MIN(most, until_wrap),
+					mlx5_opcode_and_owner(first) };
+}
+
+/* Whether the run goes on to this completion, which may then be read. */
+static inline bool mlx5_run_has(const struct completion_run *run,
+				const struct mlx5_cqe64 *completion)
+{
+	if (completion == run->limit || mlx5_opcode_and_owner(completion) != run->kind)
+		return false;
+	barrier_after_completion();
+	return true;
+}
+
 /* Creates the CQ and takes it over from libmlx5. */
 int mlx5_create_cq(struct mlx5_ring *mlx5, uint32_t entries);
 
-/* How many completions, up to a batch, may now be read. They are adjacent, and of one opcode. */
-uint32_t mlx5_count_ready(const struct mlx5_ring *mlx5);
 void mlx5_release(struct mlx5_ring *mlx5, uint32_t count);
 void mlx5_count_failure(struct mlx5_ring *mlx5, const struct mlx5_cqe64 *completion);
 

@@ -9,6 +9,7 @@
 #include <stdatomic.h>
 
 #include "verbs/adapter.h"
+#include "verbs/segment.h"
 
 #define ADAPTER_PAGE 4096U
 
@@ -54,6 +55,11 @@ struct ring {
 	uint32_t read_slot;
 	uint32_t batch;	 /* the most packets to lend at once */
 	uint32_t margin; /* fewer free slots than this are a shortage */
+
+	/* A ring may turn the stamps that this covers into times as it reads them, to save a pass.
+	 */
+	struct clock_segment segment;
+	bool gave_times; /* it did so for the last batch */
 
 	bool has_failure; /* the batch being taken ended at a failed completion */
 	bool stalled;	  /* a completion said that the queue has stopped */

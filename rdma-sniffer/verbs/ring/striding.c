@@ -175,34 +175,36 @@ static uint32_t take(struct ring *ring, struct sniffer_packet *restrict packets)
 	struct striding *striding = striding_of(ring);
 	struct mlx5_ring *mlx5 = &striding->mlx5;
 	const uint8_t *slot = ring_slot(ring, ring->read_slot);
+	const uint32_t log_stride = striding->log_stride;
+	struct completion_run run = mlx5_next_run(mlx5, ring->batch);
+	const struct mlx5_cqe64 *completion = run.first;
+	const bool failed = run.first != run.limit && !mlx5_is_packet(run.first);
 	struct sniffer_packet *packet = packets;
-	const struct mlx5_cqe64 *const first = mlx5_completion(mlx5, mlx5->index);
-	uint32_t count = mlx5_count_ready(mlx5);
-	uint32_t used = striding->used;
+	uint32_t used = striding->used, count;
 
-	for (uint32_t i = 0; i < count; i++) {
-		const struct mlx5_cqe64 *completion = first + i;
+	if (unlikely(failed)) {
+		mlx5_count_failure(mlx5, run.first);
+		run.limit = run.first + 1;
+	}
+	/* A batch ends with its slot, so that the reader never holds more than one. */
+	for (; used < STRIDES && mlx5_run_has(&run, completion); completion++) {
 		const uint32_t fields = be32toh(completion->byte_cnt);
 		const uint32_t length = fields & LENGTH_MASK;
 		const uint8_t *data =
-			slot + ((size_t)be16toh(completion->wqe_counter) << striding->log_stride);
+			slot + ((size_t)be16toh(completion->wqe_counter) << log_stride);
 
-		if (unlikely(!mlx5_is_packet(completion))) {
-			mlx5_count_failure(mlx5, completion);
-			count = i + 1;
-		} else if (likely(!(fields & IS_FILLER))) {
+		if (likely(!failed && !(fields & IS_FILLER))) {
 			__builtin_prefetch(data);
 			*packet++ = (struct sniffer_packet){ data, length, length,
 							     be64toh(completion->timestamp) };
 		}
 		used += fields >> STRIDES_SHIFT & STRIDES_MASK;
-		/* A batch ends with its slot, so that the reader never holds more than one. */
-		if (unlikely(used >= STRIDES)) {
-			used = 0;
-			ring_consume(ring, 1);
-			count = i + 1;
-		}
 	}
+	if (used >= STRIDES) {
+		used = 0;
+		ring_consume(ring, 1);
+	}
+	count = (uint32_t)(completion - run.first);
 	striding->used = used;
 	striding->known -= MIN(striding->known, count);
 	mlx5_release(mlx5, count);
