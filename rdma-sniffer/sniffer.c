@@ -19,6 +19,9 @@
 #define FLAG_EVENT UINT32_MAX
 #define TIMER_EVENT (UINT32_MAX - 1)
 
+/* No event is promised for the packets that came just before a rest. */
+#define LONGEST_REST_MS 1
+
 /* A fork leaves the ring behind and zeroes this, so a child finds no pointer into it. */
 struct lent {
 	struct sniffer_batch batch;
@@ -318,6 +321,17 @@ bool sniffer_wait(struct sniffer *sniffer, int timeout_ms)
 			source_woken(sniffer->sources.all[tag / SOURCE_FDS], tag % SOURCE_FDS);
 	}
 	return due || sniffer_pending(sniffer);
+}
+
+void sniffer_rest(struct sniffer *sniffer)
+{
+	struct source *first = sniffer->sources.all[0];
+
+	if (sniffer->merge || !first->ops->rest || !first->ops->rest(first))
+		return;
+	if (sniffer->flagged)
+		lower_flag(sniffer);
+	sniffer_wait(sniffer, LONGEST_REST_MS);
 }
 
 void sniffer_wake(struct sniffer *sniffer)

@@ -220,6 +220,13 @@ bool sniffer_pending(struct sniffer *sniffer);
 bool sniffer_wait(struct sniffer *sniffer, int timeout_ms);
 void sniffer_wake(struct sniffer *sniffer);
 
+/*
+ * A reader that is a little faster than the traffic never finds the ring empty, and spins on a few
+ * packets at a time. If it is that close behind, this waits a millisecond at most for the adapter's
+ * next event, which comes once packets have gathered.
+ */
+void sniffer_rest(struct sniffer *sniffer);
+
 /* Readable whenever packets wait, borrowed or not, and after the adapter has failed. */
 int sniffer_fd(const struct sniffer *sniffer);
 
@@ -308,7 +315,7 @@ void sniffer_users(const struct sniffer *sniffer, uint32_t port, uint32_t domain
 	X(list) X(interface) X(survey) X(open) X(close) X(setup) X(ports) X(origin) X(disarm)      \
 	X(link) X(set_link) X(hint_filter) X(kept) X(set_direction) X(way) X(batch) X(borrow)      \
 	X(visit) X(pending) X(wait) X(wake) X(fd) X(stats) X(port_stats) X(counter)               \
-	X(counters) X(qps) X(users)
+	X(rest) X(counters) X(qps) X(users)
 /* clang-format on */
 
 #define SNIFFER_MEMBER(name)                                                                       \

@@ -291,6 +291,23 @@ static bool crowded(struct source *source)
 	return half_full;
 }
 
+static bool rest(struct source *source)
+{
+	struct hardware *hardware = hardware_of(source);
+	struct ring *ring = hardware->ring;
+	bool few_wait;
+
+	lock(hardware);
+	few_wait = !ring->broken && !ring->stalled &&
+		   !ring->ops->reached(ring, ring->consumed + ring->margin);
+	if (few_wait) {
+		ring->ops->arm(ring);
+		hardware->armed = true;
+	}
+	unlock(hardware);
+	return few_wait;
+}
+
 static void add_stats(struct source *source, struct sniffer_stats *stats)
 {
 	struct hardware *hardware = hardware_of(source);
@@ -333,4 +350,5 @@ const struct source_ops hardware_source = {
 	.describe = describe,
 	.woken = woken,
 	.crowded = crowded,
+	.rest = rest,
 };

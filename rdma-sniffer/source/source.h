@@ -81,6 +81,7 @@ struct source_ops {
 	bool (*visit)(struct source *source, struct sniffer_visitor *visitor);
 	void (*woken)(struct source *source, int fd);
 	bool (*crowded)(struct source *source); /* holding its packets back would soon lose some */
+	bool (*rest)(struct source *source); /* if few packets wait, asks for an event after more */
 	void (*hint_filter)(struct source *source, const void *instructions, uint32_t count);
 };
 

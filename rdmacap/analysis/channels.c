@@ -29,9 +29,13 @@ static guint hash_key(gconstpointer member)
 	return (guint)(((uint64_t)product ^ (uint64_t)(product >> 64)) >> 16);
 }
 
+/* Field by field: a wider load would wait for the stores that have just made the key. */
 static gboolean is_same_key(gconstpointer a, gconstpointer b)
 {
-	return !memcmp(a, b, sizeof(struct channel_key));
+	const struct channel_key *one = a, *other = b;
+
+	return !((one->link ^ other->link) | (one->qp ^ other->qp) |
+		 (one->source_qp ^ other->source_qp));
 }
 
 void channel_free(void *member)
@@ -497,7 +501,7 @@ static ALWAYS_INLINE void fetch_ahead(const struct channels *channels, const str
 
 static void take_all(struct channels *channels, const struct sighting *sightings, uint32_t count)
 {
-	const bool many = channels->all->len > CACHED_CHANNELS;
+	const bool many = channels->all->len > CACHED_CHANNELS, traced = channels->shared.traced;
 
 	if (count)
 		channels->now = sightings[count - 1].time;
@@ -505,9 +509,10 @@ static void take_all(struct channels *channels, const struct sighting *sightings
 	for (uint32_t i = 0; i < count; i++) {
 		if (many)
 			fetch_ahead(channels, &sightings[i], count - i);
-		channels->last = NULL;
+		if (unlikely(traced))
+			channels->last = NULL;
 		take(channels, &sightings[i]);
-		if (unlikely(channels->shared.traced) && channels->last)
+		if (unlikely(traced) && channels->last)
 			spot_incidents(channels->last, &sightings[i]);
 	}
 }

@@ -16,6 +16,7 @@
 #define PACKETS_A_CLOCK_READ 1024
 #define IDLE_NS (100 * NS_PER_MS)
 #define LARGEST_RING 32768
+#define SHORT_READS_A_REST 2
 
 /* Longer than an interface's ring, or a merge, holds a packet back. */
 #define LINGER_NS (60 * NS_PER_MS)
@@ -293,10 +294,17 @@ static enum read_result read_batch(struct live *live, struct batch *batch)
 		return READ_END;
 	if (live->unclocked >= PACKETS_A_CLOCK_READ || live->idled || live_interruptions)
 		mind_the_end(live);
+	if (live->idled)
+		live->short_reads = 0;
+	if (live->short_reads == SHORT_READS_A_REST) {
+		live->engine->rest(live->sniffer);
+		live->short_reads = 0;
+	}
 	live->idled = false;
 	if (live->engine->borrow(live->sniffer, &live->failure))
 		return READ_FAILED;
 	count = (uint32_t)(lent->end - lent->next);
+	live->short_reads += count < SNIFFER_BATCH;
 	if (!count)
 		return find_nothing(live);
 	live->unclocked += count;

@@ -47,8 +47,9 @@ struct live {
 	uint64_t duration; /* or 0 */
 	uint64_t began;	   /* these two are on the monotonic clock */
 	uint64_t stopped;
-	uint64_t unclocked; /* packets since the clock was read */
-	uint64_t drained;   /* packets since the end came */
+	uint64_t unclocked;   /* packets since the clock was read */
+	uint64_t drained;     /* packets since the end came */
+	uint32_t short_reads; /* that did not fill a batch, since it last waited */
 	bool idled;
 	bool over;
 };

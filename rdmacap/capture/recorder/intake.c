@@ -5,6 +5,10 @@
 #define FLUSH_NS (250 * NS_PER_MS)
 #define BATCHES_A_CLOCK_READ 16
 
+/* The spool has left the cache when its turn comes again. A longer copy fetches ahead by itself. */
+#define FETCH_LEAD (4 * KIB)
+#define LONGEST_FETCH (4 * CACHE_LINE)
+
 /* When the ring is empty, no packet older than this is still to come. */
 #define IN_FLIGHT_NS (60 * NS_PER_MS)
 
@@ -201,6 +205,8 @@ static inline void put_packet(struct recorder *recorder, const struct record *re
 {
 	const size_t size = encode_packet(recorder->at, recorder->recording->format, record);
 
+	for (size_t at = 0; at < MIN(size, LONGEST_FETCH); at += CACHE_LINE)
+		__builtin_prefetch(recorder->at + FETCH_LEAD + at, 1);
 	recorder->last = recorder->at;
 	advance(recorder, size, recorder->at + size);
 	recorder->segment.packets++;
