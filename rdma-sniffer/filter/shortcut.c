@@ -13,15 +13,21 @@
 
 #define NOTHING_FITS UINT32_MAX
 
+/* What is known of A for every packet that fits. */
+enum accumulator {
+	A_IS_FIXED,
+	A_IS_LENGTH, /* less a constant */
+	A_IS_FIELD,  /* that of the last range, less a constant */
+	A_IS_UNKNOWN,
+};
+
 /* A walk along the sample's path. X is the same there for every packet that fits. */
 struct walk {
 	struct shortcut *shortcut;
 	uint32_t windows;
 	uint32_t ranges;
 	struct registers r;
-	bool a_is_fixed;
-	bool a_is_length;	     /* less a constant */
-	struct range_check *a_range; /* if A is that range's field, less a constant; or NULL */
+	enum accumulator a;
 };
 
 /* Returns WINDOWS if there is no room for another. */
@@ -88,7 +94,7 @@ static bool add_range(struct walk *walk, const struct step *step, bool outcome)
 		*range = range_of(step, outcome);
 	range->end = (uint32_t)end;
 	range->mask = has_test ? step->mask & step->bits : step->mask;
-	walk->a_range = range->mask == step->mask ? range : NULL;
+	walk->a = range->mask == step->mask ? A_IS_FIELD : A_IS_UNKNOWN;
 	shortcut->least_bytes = MAX(shortcut->least_bytes, range->end);
 	return true;
 }
@@ -96,14 +102,15 @@ static bool add_range(struct walk *walk, const struct step *step, bool outcome)
 /* For a further test on the same field: keeps the values round the sample's that pass both. */
 static bool narrow_range(const struct walk *walk, const struct step *step, bool outcome, uint32_t a)
 {
-	struct range_check *range = walk->a_range;
+	struct range_check *range;
 	const struct range_check other = range_of(step, outcome);
 	uint32_t value, below, above;
 
-	if (!range || (step->bits && step->bits != UINT32_MAX))
+	if (walk->a != A_IS_FIELD || (step->bits && step->bits != UINT32_MAX))
 		return false;
 	if (!step->bits)
 		return true;
+	range = &walk->shortcut->ranges[walk->ranges - 1];
 	value = word_ending_at(walk->shortcut->lesson.bytes, range->end) & range->mask;
 	below = MIN(value - range->low, a - other.low);
 	above = MIN(range->low + range->span - value, other.low + other.span - a);
@@ -149,18 +156,15 @@ static bool pin_length(struct walk *walk, const struct step *step, uint32_t a)
 static bool tests_length(const struct walk *walk, const struct step *step)
 {
 	return step->operation == OP_LENGTH || step->operation == OP_ROOM ||
-	       (step->operation == OP_LESS && walk->a_is_length);
+	       (step->operation == OP_LESS && walk->a == A_IS_LENGTH);
 }
 
 /* Returns whether every packet that fits goes the sample's way at this step. */
-static bool pin(struct walk *walk, const struct step *step, uint32_t a)
+static bool pin(struct walk *walk, const struct step *step)
 {
-	if (tests_length(walk, step))
-		return pin_length(walk, step, a);
 	switch (step->operation) {
 	case OP_LESS:
-		return walk->a_is_fixed;
-
+		return walk->a == A_IS_FIXED;
 	case OP_FIELD:
 	case OP_HEADER_SIZE:
 	case OP_OFFSET:
@@ -172,6 +176,20 @@ static bool pin(struct walk *walk, const struct step *step, uint32_t a)
 	}
 }
 
+/* Makes the step's outcome for the sample a condition of the shortcut, if it can. */
+static bool require(struct walk *walk, const struct step *step, bool outcome, uint32_t a)
+{
+	if (tests_length(walk, step)) {
+		walk->a = A_IS_LENGTH;
+		return pin_length(walk, step, a);
+	}
+	if (!pin(walk, step))
+		return check_range(walk, step, outcome, a);
+	if (!sets_only_x(step))
+		walk->a = A_IS_FIXED;
+	return true;
+}
+
 /* Returns the next step, or NULL if the shortcut cannot go past this one. */
 static const struct step *follow(struct walk *walk, const struct step *step)
 {
@@ -179,31 +197,21 @@ static const struct step *follow(struct walk *walk, const struct step *step)
 	struct step alone = *step;
 	struct registers after = walk->r;
 	const struct step *turn;
-	bool pinned;
 
 	if (step->operation >= OP_RETURN)
 		return NULL;
 	alone.yes = &yes;
 	alone.no = &no;
 	turn = run_fused(&alone, &walk->shortcut->lesson.sample, &after);
-	if (!turn)
+	if (!turn || !require(walk, step, turn == &yes, after.a))
 		return NULL;
-	pinned = pin(walk, step, after.a);
-	if (!pinned && tests_length(walk, step))
-		return NULL;
-	if (!pinned && !check_range(walk, step, turn == &yes, after.a))
-		return NULL;
-	if (!sets_only_x(step)) {
-		walk->a_is_length = tests_length(walk, step);
-		walk->a_is_fixed = pinned && !walk->a_is_length;
-	}
 	walk->r = after;
 	return turn == &yes ? step->yes : step->no;
 }
 
 static void build(struct shortcut *shortcut, const struct program *program)
 {
-	struct walk walk = { shortcut, .a_is_fixed = true };
+	struct walk walk = { shortcut, .a = A_IS_FIXED };
 	struct entry *entry = &shortcut->entry;
 	const struct step *step;
 

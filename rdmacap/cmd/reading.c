@@ -53,6 +53,17 @@ static bool looks_like_file(const char *word)
 				    G_REGEX_RAW, 0);
 }
 
+bool operand_option(struct operands *operands, int option, char *value)
+{
+	if (option == 'r') {
+		g_ptr_array_add(operands->files, value);
+	} else if (option == 'f') {
+		g_free(operands->filter);
+		operands->filter = g_strdup(value);
+	}
+	return option == 'r' || option == 'f';
+}
+
 void take_operands(struct operands *operands, char **words, bool wants_files)
 {
 	for (; wants_files && *words && (!operands->files->len || looks_like_file(*words)); words++)

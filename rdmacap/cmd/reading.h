@@ -21,6 +21,11 @@ struct operands {
 void take_operands(struct operands *operands, char **words, bool wants_files);
 void operands_free(struct operands *operands);
 
+#define OPERAND_OPTIONS "r:f:"
+
+/* Returns false if the option is neither of those. */
+bool operand_option(struct operands *operands, int option, char *value);
+
 struct reading {
 	const GPtrArray *files; /* or else the next two */
 	const struct live_request *live;

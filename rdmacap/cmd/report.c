@@ -56,29 +56,22 @@ static void parse(struct settings *settings, int argc, char **argv)
 		{ 0 },
 	};
 
-	for (int option;
-	     (option = getopt_long(argc, argv, ":hr:f:" LIVE_OPTIONS, options, NULL)) != -1;)
+	for (int option; (option = getopt_long(argc, argv, ":h" OPERAND_OPTIONS LIVE_OPTIONS,
+					       options, NULL)) != -1;)
 		switch (option) {
 		case 'h':
 			exit(fputs(usage, stdout) < 0);
-		case 'r':
-			g_ptr_array_add(settings->operands.files, optarg);
-			break;
-		case 'f':
-			g_free(settings->operands.filter);
-			settings->operands.filter = g_strdup(optarg);
-			break;
 		case 'D':
 			settings->duration = seconds_argument("--duration", optarg);
 			break;
-
 		case 'F':
 			if (settings->forbid != NULL)
 				misuse("give --forbid once, with commas between the addresses");
 			settings->forbid = optarg;
 			break;
 		default:
-			if (!form_option(&settings->form, option, optarg) &&
+			if (!operand_option(&settings->operands, option, optarg) &&
+			    !form_option(&settings->form, option, optarg) &&
 			    !live_option(&settings->live, option, optarg))
 				misuse_option(option, argv);
 		}

@@ -18,6 +18,14 @@ void make_printable(char *text)
 			*text = '?';
 }
 
+void print_printable_line(const char *format, va_list arguments)
+{
+	g_autofree char *line = g_strdup_vprintf(format, arguments);
+
+	make_printable(line);
+	puts(line);
+}
+
 #define SAY(ending)                                                                                \
 	char line[2048];                                                                           \
 	va_list arguments;                                                                         \

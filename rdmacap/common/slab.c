@@ -9,6 +9,10 @@
 
 #define HUGE_PAGE (2 * MIB)
 
+/* A small capture, or each of a thousand, should not pay for a whole huge page. */
+#define CHUNK (32 * KIB)
+#define LONE_CHUNKS 32U
+
 /* A chunk is aligned to its size, and begins with this, so an object's address leads to its slab.
  */
 struct chunk {
@@ -26,27 +30,37 @@ void ask_for_huge_pages(void *block, size_t size)
 
 void slab_start(struct slab *slab, size_t size)
 {
-	*slab = (struct slab){ size, .chunks = g_ptr_array_new_with_free_func(free) };
+	*slab = (struct slab){ size, .blocks = g_ptr_array_new_with_free_func(free) };
 }
 
 void slab_free(struct slab *slab)
 {
-	g_ptr_array_unref(slab->chunks);
+	g_ptr_array_unref(slab->blocks);
+}
+
+static void add_block(struct slab *slab)
+{
+	const size_t size = slab->blocks->len < LONE_CHUNKS ? CHUNK : HUGE_PAGE;
+	char *block = aligned_alloc(size, size);
+
+	if (!block)
+		die_for_memory();
+	ask_for_huge_pages(block, size);
+	g_ptr_array_add(slab->blocks, block);
+	slab->end = block;
+	slab->block_end = block + size;
 }
 
 static void add_chunk(struct slab *slab)
 {
-	struct chunk *chunk = aligned_alloc(HUGE_PAGE, HUGE_PAGE);
+	struct chunk *chunk;
 
-	if (!chunk)
-		die_for_memory();
-	/* A small capture should not pay for clearing a whole one. */
-	if (slab->chunks->len)
-		ask_for_huge_pages(chunk, HUGE_PAGE);
+	if (slab->end == slab->block_end)
+		add_block(slab);
+	chunk = (void *)slab->end;
 	chunk->slab = slab;
-	g_ptr_array_add(slab->chunks, chunk);
 	slab->next = (char *)(chunk + 1);
-	slab->end = (char *)chunk + HUGE_PAGE;
+	slab->end += CHUNK;
 }
 
 void *slab_take(struct slab *slab)
@@ -66,8 +80,7 @@ void *slab_take(struct slab *slab)
 
 void slab_give_back(void *object)
 {
-	struct slab *slab =
-		((struct chunk *)((char *)object - (uintptr_t)object % HUGE_PAGE))->slab;
+	struct slab *slab = ((struct chunk *)((char *)object - (uintptr_t)object % CHUNK))->slab;
 
 	*(void **)object = slab->given_back;
 	slab->given_back = object;

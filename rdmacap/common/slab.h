@@ -10,7 +10,8 @@
 
 struct slab {
 	size_t size;
-	GPtrArray *chunks;
+	GPtrArray *blocks; /* each holds one chunk, or is a huge page of them */
+	char *block_end;
 	char *next; /* in the newest chunk */
 	char *end;
 	void *given_back; /* a list, linked through the objects' first bytes */

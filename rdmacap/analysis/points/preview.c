@@ -191,13 +191,18 @@ static void settle(struct preview *preview)
 	preview->one_sided = alone && 4 * alone >= preview->packets;
 }
 
+bool preview_is_one_sided(struct preview *preview)
+{
+	settle(preview);
+	return preview->one_sided;
+}
+
 bool previews_complete_each_other(struct preview *a, struct preview *b)
 {
+	const bool one_sided = preview_is_one_sided(a) && preview_is_one_sided(b);
 	bool completes = false;
 
-	settle(a);
-	settle(b);
-	for (guint i = 0; a->one_sided && b->one_sided && i < a->sorted->len; i++) {
+	for (guint i = 0; one_sided && i < a->sorted->len; i++) {
 		const struct glimpse *glimpse = a->sorted->pdata[i];
 
 		if (g_hash_table_contains(b->glimpses, &glimpse->key))

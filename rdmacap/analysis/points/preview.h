@@ -15,6 +15,9 @@ void preview_take(struct preview *preview, const struct record *record);
 
 bool preview_has_rdma(const struct preview *preview);
 
+/* Whether much of it lacks the other direction. */
+bool preview_is_one_sided(struct preview *preview);
+
 /* Whether each holds the direction that the other lacks, as a TAP's legs do. */
 bool previews_complete_each_other(struct preview *a, struct preview *b);
 

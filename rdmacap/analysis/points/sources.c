@@ -62,6 +62,7 @@ void sources_reach(struct sources *sources, uint32_t index)
 		struct source *source = g_new0(struct source, 1);
 
 		source->stated = points_at(sources->stated, sources->all->len);
+		source->part = source->stated->parts->pdata[0];
 		source->stem = stem_of(source->stated->origin.file);
 		g_ptr_array_add(sources->all, source);
 	}
@@ -91,9 +92,8 @@ static bool states_host(const struct source *source)
 
 static bool has_ended(const struct source *source)
 {
-	const struct part *part = source->stated->parts->pdata[0];
-
-	return part->read && source->waiting <= MIN(FEW_PACKETS, source->passed / FEW_PACKETS);
+	return source->part->read &&
+	       source->waiting <= MIN(FEW_PACKETS, source->passed / FEW_PACKETS);
 }
 
 /* Of two sources that another may continue, the likelier has the larger one. */
@@ -139,9 +139,12 @@ static struct source *find_earlier_part(const struct sources *sources, const str
 
 	for (guint i = 0; !states_host(source) && i < sources->last_parts->len; i++) {
 		struct source *before = sources->last_parts->pdata[i];
-		const struct likeness likeness = likeness_of(before, source, time);
+		struct likeness likeness;
 
-		if (has_ended(before) && (!found || is_likelier(likeness, best)) &&
+		if (!has_ended(before))
+			continue;
+		likeness = likeness_of(before, source, time);
+		if ((!found || is_likelier(likeness, best)) &&
 		    continues(source, before, likeness.name)) {
 			best = likeness;
 			found = before;
@@ -152,7 +155,9 @@ static struct source *find_earlier_part(const struct sources *sources, const str
 
 static struct source *find_other_leg(const struct sources *sources, const struct source *source)
 {
-	for (guint i = 0; source->preview && i < sources->previewed->len; i++) {
+	if (!source->preview || !preview_is_one_sided(source->preview))
+		return NULL;
+	for (guint i = 0; i < sources->previewed->len; i++) {
 		struct source *other = sources->previewed->pdata[i];
 
 		if (other->analysis &&

@@ -10,6 +10,7 @@
 
 struct source {
 	const struct point *stated; /* the input's */
+	const struct part *part;    /* its first */
 	struct preview *preview;    /* of its packets that are held back; or NULL */
 	uint64_t waiting;	    /* how many those are */
 	uint64_t passed;

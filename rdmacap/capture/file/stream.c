@@ -32,7 +32,7 @@ static size_t fetch_packed(void *user, const void **bytes)
 
 	*bytes = stream->packed;
 	stream->packed_held = 0;
-	return held ?: read_some(stream, stream->packed, CHUNK);
+	return held ?: read_some(stream, stream->packed, stream->packed_capacity);
 }
 
 bool stream_fill(struct stream *stream, size_t size)
@@ -63,18 +63,18 @@ void stream_open(struct stream *stream, int fd)
 	struct stat status = { 0 };
 
 	fstat(fd, &status);
-	*stream = (struct stream){
-		.fd = fd,
-		.is_pipe = !S_ISREG(status.st_mode),
-		.size = (uint64_t)status.st_size,
-		.buffer = g_malloc(CHUNK),
-		.capacity = CHUNK,
-	};
-	stream->next = stream->end = stream->buffer;
+	*stream = (struct stream){ .fd = fd,
+				   .is_pipe = !S_ISREG(status.st_mode),
+				   .size = (uint64_t)status.st_size };
+	/* Thousands of small files may be open at once. */
+	stream->capacity = stream->is_pipe ? CHUNK : MIN(MAX(stream->size, FIRST_READ), CHUNK);
+	stream->next = stream->end = stream->buffer = g_malloc(stream->capacity);
 }
 
 void stream_unpack(struct stream *stream)
 {
+	stream->packed_capacity = stream->capacity;
+	stream->capacity = CHUNK;
 	stream->packed = stream->buffer;
 	stream->packed_held = stream_held(stream);
 	stream->next = stream->end = stream->buffer = g_malloc(CHUNK);

@@ -27,6 +27,7 @@ struct stream {
 
 	struct unpacker *unpacker; /* or NULL */
 	uint8_t *packed;
+	size_t packed_capacity;
 	size_t packed_held;
 };
 

@@ -77,13 +77,10 @@ void add_remark(GString *remarks, const char *line)
 
 void answer(const char *format, ...)
 {
-	g_autofree char *line = NULL;
 	va_list arguments;
 
 	va_start(arguments, format);
-	line = g_strdup_vprintf(format, arguments);
+	print_printable_line(format, arguments);
 	va_end(arguments);
-	make_printable(line);
-	puts(line);
 	fflush(stdout);
 }

@@ -7,13 +7,11 @@
 bool finding(enum grade grade, const char *format, ...)
 {
 	static const char *const labels[] = { "ok", "note", "PROBLEM" };
-	g_autofree char *text = NULL;
 	va_list arguments;
 
+	printf("%-8s", labels[grade]);
 	va_start(arguments, format);
-	text = g_strdup_vprintf(format, arguments);
+	print_printable_line(format, arguments);
 	va_end(arguments);
-	make_printable(text);
-	printf("%-8s%s\n", labels[grade], text);
 	return grade == GRADE_PROBLEM;
 }

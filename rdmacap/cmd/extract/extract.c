@@ -82,20 +82,16 @@ static void parse(struct settings *settings, int argc, char **argv)
 		{ 0 },
 	};
 
-	for (int option; (option = getopt_long(argc, argv, ":hr:w:f:", options, NULL)) != -1;)
+	for (int option;
+	     (option = getopt_long(argc, argv, ":hw:" OPERAND_OPTIONS, options, NULL)) != -1;)
 		switch (option) {
 		case 'h':
 			exit(fputs(usage, stdout) < 0);
-		case 'r':
-			g_ptr_array_add(settings->operands.files, optarg);
-			break;
+
 		case 'w':
 			settings->path = optarg;
 			break;
-		case 'f':
-			g_free(settings->operands.filter);
-			settings->operands.filter = g_strdup(optarg);
-			break;
+
 		case FINDING:
 			settings->finding = number_argument("--finding", optarg, 1, UINT32_MAX);
 			break;
@@ -106,7 +102,8 @@ static void parse(struct settings *settings, int argc, char **argv)
 			settings->scrub = true;
 			break;
 		default:
-			misuse_option(option, argv);
+			if (!operand_option(&settings->operands, option, optarg))
+				misuse_option(option, argv);
 		}
 	take_operands(&settings->operands, argv + optind, true);
 	check(settings);
@@ -160,6 +157,8 @@ struct survey {
 static void forecast_points(struct survey *survey, const struct snapshot *snapshot)
 {
 	const struct points *points = snapshot->coverage.points;
+	const struct point *first_apart = NULL;
+	uint32_t apart = 0;
 
 	survey->forecasts = g_new0(struct forecast, points->all->len);
 	survey->by_origin = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
@@ -178,10 +177,8 @@ static void forecast_points(struct survey *survey, const struct snapshot *snapsh
 							   (uint64_t)site->start + (uint64_t)offset,
 						   -offset,
 						   site->clock_drift / (1 + site->clock_drift) };
-		else if (site && snapshot_packets_at(snapshot, i) && i)
-			complain("%s shares no packets with the first point, so it keeps its own "
-				 "clock",
-				 point_name(points_at(points, i)).text);
+		else if (site && snapshot_packets_at(snapshot, i) && i && !apart++)
+			first_apart = points_at(points, i);
 		points_copy_parts(&survey->points, i, points_at(points, i));
 		for (guint j = 0; j < parts->len; j++)
 			g_hash_table_insert(
@@ -189,6 +186,13 @@ static void forecast_points(struct survey *survey, const struct snapshot *snapsh
 				origin_key(&((const struct part *)parts->pdata[j])->origin),
 				&survey->forecasts[i]);
 	}
+	if (apart == 1)
+		complain("%s shares no packets with the first point, so it keeps its own clock",
+			 point_name(first_apart).text);
+	else if (apart)
+		complain("%u points, such as %s, share no packets with the first, so they keep "
+			 "their own clocks",
+			 apart, point_name(first_apart).text);
 	points_settle(&survey->points);
 }
 
