@@ -27,9 +27,10 @@ include tests/bench/local.mk
 include tests/fuzz/local.mk
 
 # Sanitizers are for our code: what they would find in libpcap is not ours to mend.
+# Its objects are edited, which link-time optimisation would undo; Ubuntu turns that on by default.
 libpcap/core.a: $(srcdir)/build-aux/build-libpcap config.status
 	$(AM_V_GEN)CC='$(CC)' AR='$(AR)' OBJCOPY='$(OBJCOPY)' OBJDUMP='$(OBJDUMP)' CPPFLAGS='$(CPPFLAGS)' \
-		CFLAGS='$(filter-out -fsanitize=%,$(CFLAGS))' LDFLAGS='$(LDFLAGS)' \
+		CFLAGS='$(filter-out -fsanitize=%,$(CFLAGS)) -fno-lto' LDFLAGS='$(LDFLAGS)' \
 		$(srcdir)/build-aux/build-libpcap \
 		'$(LIBPCAP_SOURCE)' libpcap '$(SYSTEM_LIBPCAP)' $(LIBPCAP_HOST) $(LIBPCAP_OPTIONS)
 

@@ -9,9 +9,6 @@
 %global __provides_exclude_from ^%{private}/
 %global __requires_exclude ^libpcap\\.so
 
-# The keeper's assembler includes a file by a relative name, and libpcap's objects are edited.
-%global _lto_cflags %{nil}
-
 Name:           pcap-rdma
 Version:        0.2.0
 Release:        1%{?dist}

@@ -14,6 +14,9 @@
 #define ALWAYS_INLINE inline __attribute__((always_inline))
 #define PRINTF_LIKE(position) __attribute__((format(printf, position, (position) + 1)))
 
+/* In top-level assembly. With -flto, the C that uses it may end up in another object. */
+#define ASM_LABEL(name) ".globl " name "\n.hidden " name "\n" name ":\n"
+
 #define CACHE_LINE 64U
 #define KIB UINT64_C(1024)
 #define MIB (1024 * KIB)

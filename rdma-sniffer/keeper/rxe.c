@@ -4,16 +4,20 @@
 #include <errno.h>
 #include <string.h>
 
+#include "base/util.h"
 #include "host/netlink.h"
 #include "host/sysfs.h"
 #include "keeper/job.h"
 #include "keeper/rxe-record.h"
 
+/* clang-format off */
 __asm__(".pushsection .rodata\n"
 	".balign 8\n"
-	"rxe_object: .incbin \"rdma-sniffer/keeper/rxe.bpf.o\"\n"
-	"rxe_object_end:\n"
+	ASM_LABEL("rxe_object")
+	".incbin \"rdma-sniffer/keeper/rxe.bpf.o\"\n"
+	ASM_LABEL("rxe_object_end")
 	".popsection");
+/* clang-format on */
 
 extern const char rxe_object[] __attribute__((visibility("hidden")));
 extern const char rxe_object_end[] __attribute__((visibility("hidden")));

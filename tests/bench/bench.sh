@@ -163,8 +163,10 @@ section_programs() {
 	row 'rdmacap dump' 'record 1000000 rdmacap dump' 'peer record 250000 tcpdump'
 	then=,signal=2 row 'rdmacap ibdump' "best live 1000000 rdmacap ibdump -w $work/file" \
 		'then= peer record 250000 tcpdump'
-	row 'rdmacap print -i' 'best live 2000000 rdmacap print -c 2000000' \
-		'peer best live 200000 tcpdump -ni mlx5_0 -c 200000'
+	# The adapter's own packets break the protocol at these sizes, which print would spell out on each line.
+	/usr/bin/python3 -B "$SOURCE/tests/bench/flows.py" 200 2000000 >"$work/flows"
+	sizes=1100 traffic=patient,replay=$work/flows,own-time row 'rdmacap print -i' \
+		'best live 2000000 rdmacap print -c 2000000' 'peer best live 200000 tcpdump -ni mlx5_0 -c 200000'
 	for packets in 400000 4000000; do
 		size=1100 record "$packets" rdmacap dump >/dev/null
 		read -r rate memory <"$work/used"

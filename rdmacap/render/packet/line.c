@@ -50,32 +50,27 @@ void put_hex(struct line *line, uint64_t value)
 }
 
 /* inet_ntop() is built on sprintf(), and a capture has few addresses. */
-static void put_ip(struct line *line, enum address_kind kind, const uint8_t *address)
+static ALWAYS_INLINE void put_ip(struct line *line, enum address_kind kind, const uint8_t *address)
 {
 	static struct remembered {
-		uint8_t address[ADDRESS_IPV6];
+		uint32_t words[ADDRESS_IPV6 / sizeof(uint32_t)];
 		uint8_t kind;
 		uint8_t length;
 		char text[INET6_ADDRSTRLEN];
 	} cache[4096];
-	uint8_t key[ADDRESS_IPV6] = { 0 };
+	const bool ipv4 = kind == ADDRESS_IPV4;
+	uint32_t words[ARRAY_SIZE(cache->words)] = { 0 };
 	struct remembered *entry;
-	uint32_t words[4];
 
-	if (kind == ADDRESS_IPV4)
-		memcpy(key, address, ADDRESS_IPV4);
-	else
-		memcpy(key, address, ADDRESS_IPV6);
-	memcpy(words, key, sizeof(words));
+	memcpy(words, address, kind);
 	entry = &cache[(words[0] ^ words[1] ^ words[2] ^ words[3]) * 2654435761U >> 20];
-	if (entry->kind != kind || memcmp(entry->address, key, sizeof(key)) != 0) {
-		inet_ntop(kind == ADDRESS_IPV4 ? AF_INET : AF_INET6, key, entry->text,
-			  sizeof(entry->text));
-		memcpy(entry->address, key, sizeof(key));
+	if (unlikely(entry->kind != kind || memcmp(entry->words, address, kind) != 0)) {
+		inet_ntop(ipv4 ? AF_INET : AF_INET6, address, entry->text, sizeof(entry->text));
+		memcpy(entry->words, address, kind);
 		entry->kind = (uint8_t)kind;
 		entry->length = (uint8_t)strlen(entry->text);
 	}
-	memcpy(line->at, entry->text, sizeof(entry->text));
+	memcpy(line->at, entry->text, ipv4 ? INET_ADDRSTRLEN : INET6_ADDRSTRLEN);
 	line->at += entry->length;
 }
 
@@ -87,8 +82,10 @@ void put_address(struct line *line, enum address_kind kind, const uint8_t *addre
 	} else if (kind == ADDRESS_MAC) {
 		put_format(line, "%02x:%02x:%02x:%02x:%02x:%02x", address[0], address[1],
 			   address[2], address[3], address[4], address[5]);
+	} else if (kind == ADDRESS_IPV4) {
+		put_ip(line, ADDRESS_IPV4, address);
 	} else {
-		put_ip(line, kind, address);
+		put_ip(line, ADDRESS_IPV6, address);
 	}
 }
 

@@ -7,13 +7,13 @@
 
 /* clang-format off */
 __asm__(".pushsection .rodata\n"
-	"before_data:\n"
+	ASM_LABEL("before_data")
 	SOURCE("page.html")
 	TEXT("<style>\\n")
 	SOURCE("page.css")
 	TEXT("</style>\\n<script type=application/json id=data>\\n")
 	".byte 0\n"
-	"after_data:\n"
+	ASM_LABEL("after_data")
 	TEXT("\\n</script>\\n<script>\\n'use strict';\\n")
 	SOURCE("words.js")
 	SOURCE("table.js")
