@@ -128,7 +128,7 @@ lint: all
 SCRIPT_TESTS += tests/tools/cluster.sh
 EXTRA_DIST += tests/tools/slurm.sh
 
-SCRIPT_TESTS += tests/tools/watch.sh
+SCRIPT_TESTS += tests/tools/text.sh tests/tools/watch.sh
 check_PROGRAMS += tests/tools/watcher
 tests_tools_watcher_SOURCES = tests/tools/watcher.c $(LOADER)
 tests_tools_watcher_CPPFLAGS = $(librdmacap_a_CPPFLAGS)

@@ -1,21 +1,28 @@
 // SPDX-License-Identifier: BSD-3-Clause
 #include "common/say.h"
 
-#include <ctype.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-void make_printable(char *text)
+/* Format characters and separators can reorder or break a line as well as controls can. */
+bool is_printable(gunichar letter)
 {
-	for (; *text; text++)
-		/* UTF-8 spells the second set of control characters 0xc2 0x80 to 0xc2 0x9f. */
-		if ((uint8_t)text[0] == 0xc2 && ((uint8_t)text[1] & 0xe0) == 0x80)
-			text[0] = text[1] = '?';
-		else if (iscntrl((unsigned char)*text))
-			*text = '?';
+	return g_unichar_validate(letter) && g_unichar_isprint(letter) &&
+	       g_unichar_type(letter) != G_UNICODE_LINE_SEPARATOR &&
+	       g_unichar_type(letter) != G_UNICODE_PARAGRAPH_SEPARATOR;
+}
+
+char *make_printable(char *text)
+{
+	for (char *at = text; *at;)
+		if (is_printable(g_utf8_get_char_validated(at, -1)))
+			at = g_utf8_next_char(at);
+		else
+			*at++ = '?';
+	return text;
 }
 
 void print_printable_line(const char *format, va_list arguments)

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* What rdmacap says on standard error. Control characters, which a file's name may hold, become
- * '?'. */
+/* What rdmacap says on standard error, and how any text from outside is made safe to show. */
 #ifndef COMMON_SAY_H
 #define COMMON_SAY_H
 
@@ -11,14 +10,17 @@
 
 #define EXIT_USAGE 2
 
-/* One line. */
+/* One line, made printable. */
 void complain(const char *format, ...) PRINTF_LIKE(1);
 _Noreturn void die(const char *format, ...) PRINTF_LIKE(1);
 _Noreturn void misuse(const char *format, ...) PRINTF_LIKE(1);
 
-void make_printable(char *text);
+bool is_printable(gunichar letter);
 
-/* The same treatment, for a line of standard output. */
+/* Each byte that is no part of a printable UTF-8 character becomes '?'. Returns the text. */
+char *make_printable(char *text);
+
+/* On standard output. */
 void print_printable_line(const char *format, va_list arguments)
 	__attribute__((format(printf, 1, 0)));
 

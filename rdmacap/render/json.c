@@ -234,7 +234,8 @@ static json_t *reject_of(const void *member)
 void put_json(FILE *file, const char *before, json_t *value)
 {
 	/* json_dumpf() would take the file's lock for each token. */
-	char *text = json_dumps(value, JSON_ENCODE_ANY | JSON_REAL_PRECISION(15));
+	char *text =
+		json_dumps(value, JSON_ENCODE_ANY | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(15));
 
 	fputs(before, file);
 	fputs(text, file);

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: BSD-3-Clause
 /* Timeouts, the descriptor, and pcap_breakloop(). */
+#include <glib.h>
+#include <poll.h>
 #include <pthread.h>
 #include <signal.h>
 #include <sys/resource.h>
@@ -196,4 +198,41 @@ TEST(a_break_reports_the_count_first_and_loses_nothing)
 	ck_assert_uint_eq(capture.skipped, 0);
 	ck_assert(!is_readable(&capture, 0));
 	pcap_close(capture.pcap);
+}
+
+static bool is_signalled(struct sniffer *sniffer)
+{
+	return poll(&(struct pollfd){ sniffer_fd(sniffer), POLLIN, 0 }, 1, 0);
+}
+
+/* This adapter signals only what completes after a request, which is all that verbs promise. */
+TEST_EACH(a_rest_ends_without_an_event_and_leaves_the_packets, setups)
+{
+	g_autofree char *spec = g_strconcat(setups[row].spec, ",passive,edge", NULL);
+	struct emu_device *device = emu_add(spec);
+	struct sniffer *sniffer = open_engine(setups[row].name);
+	uint64_t began;
+
+	emu_generate(device, 3, 1100, false);
+	began = now_ns(CLOCK_MONOTONIC);
+	sniffer_rest(sniffer);
+	ck_assert_uint_ge(now_ns(CLOCK_MONOTONIC) - began, NS_PER_MS);
+	ck_assert(!is_signalled(sniffer));
+	emu_generate(device, 1, 1100, false);
+	ck_assert(is_signalled(sniffer));
+	ck_assert_uint_eq(drain_engine(sniffer), 4);
+	close_engine(sniffer);
+}
+
+TEST_EACH(a_reader_that_is_behind_does_not_rest, setups)
+{
+	g_autofree char *spec = g_strconcat(setups[row].spec, ",passive,edge", NULL);
+	struct emu_device *device = emu_add(spec);
+	struct sniffer *sniffer = open_engine(setups[row].name);
+
+	emu_generate(device, 1000, 1100, false);
+	sniffer_rest(sniffer);
+	ck_assert_msg(is_signalled(sniffer), "it took the event, and so it waited");
+	ck_assert_uint_eq(drain_engine(sniffer), 1000);
+	close_engine(sniffer);
 }

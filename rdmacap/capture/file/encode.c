@@ -5,6 +5,7 @@
 
 #include "capture/file/links.h"
 #include "capture/file/statement.h"
+#include "common/say.h"
 
 #define NANOSECONDS 9
 #define LIBPCAP_FILTER "\0"   /* the byte that says what kind of filter follows */
@@ -87,11 +88,11 @@ void encode_interface(GByteArray *out, const struct file_head *head, const struc
 			    &(struct interface_body){ link_for_file(head->link), 0, head->snaplen },
 			    sizeof(struct interface_body));
 
-	put_text(out, INTERFACE_NAME, g_utf8_make_valid(origin->port, -1));
+	put_text(out, INTERFACE_NAME, make_printable(g_strdup(origin->port)));
 	/* mergecap would fold two hosts' interfaces into one if only their comments differed. */
 	if (origin->host)
 		put_text(out, INTERFACE_DESCRIPTION,
-			 g_strconcat(origin->port, " on ", origin->host, NULL));
+			 make_printable(g_strconcat(origin->port, " on ", origin->host, NULL)));
 	put_text(out, OPTION_COMMENT, origin_text(origin));
 	put_option(out, INTERFACE_RESOLUTION, &(uint8_t){ NANOSECONDS }, 1);
 	if (head->filter && *head->filter) {

@@ -67,6 +67,16 @@ static void read_beginning(struct listed_file *file, const struct points *points
 	}
 }
 
+/* A command may list its files up to three times. */
+static void say_left_out(const char *name, const char *what)
+{
+	static GHashTable *said;
+
+	said = said ?: g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	if (g_hash_table_add(said, g_strdup(name)))
+		complain("left out %s, which is not %s", name, what);
+}
+
 /* In a directory, a file that is no capture is left out. */
 static void add_regular(GPtrArray *files, const char *name, bool in_directory,
 			GHashTable *forecasts)
@@ -87,7 +97,7 @@ static void add_regular(GPtrArray *files, const char *name, bool in_directory,
 	if (error && !in_directory)
 		die("%s", error);
 	if (stranger) {
-		complain("left out %s, which is not a capture file", name);
+		say_left_out(name, "a capture file");
 		g_ptr_array_remove_index(files, files->len - 1);
 	}
 }
@@ -111,7 +121,7 @@ static void add_directory(GPtrArray *files, const char *path, GHashTable *foreca
 		if (g_file_test(name, G_FILE_TEST_IS_REGULAR))
 			add_regular(files, name, true, forecasts);
 		else
-			complain("left out %s, which is not a file", name);
+			say_left_out(name, "a file");
 		free(entries[i]);
 	}
 	free(entries);

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "capture/fields.h"
+#include "common/say.h"
 
 #define VERSION_KEY "rdmacap recording version"
 #define NOTHING "nothing"
@@ -31,10 +32,10 @@ static const char *const certainties[] = {
 /* A host's name may hold anything, and must stay on its line. */
 static void put_line(GString *text, const char *key, const char *value)
 {
-	g_autofree char *valid = value ? g_utf8_make_valid(value, -1) : NULL;
+	g_autofree char *line = g_strdup(value);
 
-	if (valid)
-		g_string_append_printf(text, "%s: %s\n", key, g_strdelimit(valid, "\r\n", ' '));
+	if (line)
+		g_string_append_printf(text, "%s: %s\n", key, make_printable(line));
 }
 
 static char *end_with_lacks(GString *text, uint32_t lacks)

@@ -2,6 +2,7 @@
 #include "capture/owners/owner.h"
 
 #include "capture/fields.h"
+#include "common/say.h"
 
 #define QP_KEY "rdmacap owner of QP"
 #define MAX_COMMENT 4096U
@@ -25,30 +26,12 @@ static const char **member_of(struct owner *owner, const struct text_field *fiel
 	return (const char **)((char *)owner + field->offset);
 }
 
-/* Format characters and separators can reorder or break a line as well as controls can. */
-static bool is_harmless(gunichar character)
-{
-	return g_unichar_validate(character) && g_unichar_isprint(character) &&
-	       (character == ' ' || !g_unichar_isspace(character));
-}
-
 char *owner_clean(char *text, size_t most)
 {
-	char *at = text;
-
 	if (!text)
 		return NULL;
-	while (*at) {
-		const bool harmless = is_harmless(g_utf8_get_char_validated(at, -1));
-		char *next = harmless ? g_utf8_next_char(at) : at + 1;
-
-		if ((size_t)(next - text) > most)
-			break;
-		if (!harmless)
-			*at = '?';
-		at = next;
-	}
-	*at = '\0';
+	if (strlen(make_printable(text)) > most)
+		*g_utf8_find_prev_char(text, text + most + 1) = '\0';
 	return *g_strstrip(text) ? text : NULL;
 }
 

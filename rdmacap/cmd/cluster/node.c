@@ -51,10 +51,7 @@ void node_free(struct node *node)
 
 static void note_absence(struct node *node, const char *what, const char *cause)
 {
-	g_autofree char *raw = g_strdup_printf("%s is left out: %s", what, cause);
-	char *sentence = g_utf8_make_valid(raw, -1);
-
-	make_printable(sentence);
+	char *sentence = make_printable(g_strdup_printf("%s is left out: %s", what, cause));
 	clear_progress();
 	complain("%s", sentence);
 	g_ptr_array_add(node->left_out, sentence);

@@ -29,11 +29,9 @@ static void add(struct families *families, const char *name, const char *labels,
 
 static void add_label(GString *labels, const char *name, const char *value)
 {
-	g_autofree char *valid = g_utf8_make_valid(value, -1);
-
-	make_printable(valid);
+	g_autofree char *printable = make_printable(g_strdup(value));
 	g_string_append_printf(next_item(labels, 0, ","), "%s=\"", name);
-	for (const char *letter = valid; *letter; letter++) {
+	for (const char *letter = printable; *letter; letter++) {
 		if (*letter == '"' || *letter == '\\')
 			g_string_append_c(labels, '\\');
 		g_string_append_c(labels, *letter);

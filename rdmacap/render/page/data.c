@@ -19,7 +19,7 @@
 /* So many of the worst flows have their charts before the table gets the rest of the room. */
 #define FIRST_CHARTED 50U
 
-#define FORMAT (JSON_COMPACT | JSON_REAL_PRECISION(15))
+#define FORMAT (JSON_COMPACT | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(15))
 
 struct page {
 	const struct snapshot *snapshot;

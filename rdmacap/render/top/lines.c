@@ -6,6 +6,8 @@
 #include <string.h>
 #include <wchar.h>
 
+#include "common/say.h"
+
 #define INDENT 2U
 
 /* Appends as much as fits, and returns the rest. The columns that it took go off `room`. */
@@ -14,8 +16,8 @@ static const char *append_fitting(GString *line, const char *text, uint32_t *roo
 	while (*text) {
 		const gunichar letter = g_utf8_get_char_validated(text, -1);
 		const bool valid = g_unichar_validate(letter);
-		const bool printable = valid && g_unichar_isprint(letter) &&
-				       (letter < 0x80 || g_get_charset(NULL));
+		const bool printable =
+			is_printable(letter) && (letter < 0x80 || g_get_charset(NULL));
 		const int columns = printable ? wcwidth((wchar_t)letter) : 0;
 
 		if ((uint32_t)MAX(columns, 1) > *room)
