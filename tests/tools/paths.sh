@@ -63,6 +63,13 @@ test_retransmissions_do_not_part_a_capture() {
 	same '[1,64,48]' "$(ask '[(.points | length), .flows[].requests, .flows[].resent]' part*)"
 }
 
+test_a_part_may_begin_with_new_hosts() {
+	python ../bench/flows.py 2000 20000 >whole
+	editcap -c 50 whole part.pcap
+	same "$(ask '.flows' whole | md5sum)" "$(ask '.flows' part* | md5sum)"
+	same 1 "$(ask '.points | length' part*)"
+}
+
 test_snapshots_give_the_report_of_their_captures() {
 	local query='[.outcome, .findings, .suspects, .flows]' name
 

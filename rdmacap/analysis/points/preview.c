@@ -256,14 +256,20 @@ static struct recollection recall(struct analysis *analysis, const struct glimps
 			       is_response(glimpse));
 }
 
-bool preview_continues(struct preview *preview, struct analysis *analysis, bool named_alike)
+struct poll {
+	uint32_t votes[STARTS_ELSEWHERE + 1];
+	uint32_t links;
+	uint32_t known_links;
+};
+
+static struct poll poll_flows(struct preview *preview, struct analysis *analysis, bool named_alike)
 {
-	uint32_t votes[STARTS_ELSEWHERE + 1] = { 0 }, links = 0, known_links = 0;
+	struct poll poll = { 0 };
 	const struct glimpse *last = NULL;
 	struct recollection before = { 0 };
 
 	settle(preview);
-	for (guint i = 0; i < preview->sorted->len && links <= LINKS_ASKED; i++) {
+	for (guint i = 0; i < preview->sorted->len && poll.links <= LINKS_ASKED; i++) {
 		const struct glimpse *glimpse = preview->sorted->pdata[i];
 		const bool new_link = !last || compare_links(&last->key, &glimpse->key);
 
@@ -271,10 +277,28 @@ bool preview_continues(struct preview *preview, struct analysis *analysis, bool 
 		if (!new_link && !before.hosts_known)
 			continue;
 		before = recall(analysis, glimpse);
-		links += new_link;
-		known_links += new_link && before.hosts_known;
-		votes[vote_of(glimpse, &before, named_alike)]++;
+		poll.links += new_link;
+		poll.known_links += new_link && before.hosts_known;
+		poll.votes[vote_of(glimpse, &before, named_alike)]++;
 	}
-	return known_links && (votes[GOES_ON] || 2 * known_links > links) &&
-	       votes[GOES_ON] >= VOTES_AGAINST_ONE * votes[STARTS_ELSEWHERE];
+	return poll;
+}
+
+static bool psns_agree(const struct poll *poll)
+{
+	return poll->votes[GOES_ON] >= VOTES_AGAINST_ONE * poll->votes[STARTS_ELSEWHERE];
+}
+
+bool preview_continues(struct preview *preview, struct analysis *analysis, bool named_alike)
+{
+	const struct poll poll = poll_flows(preview, analysis, named_alike);
+
+	return (poll.votes[GOES_ON] || 2 * poll.known_links > poll.links) && psns_agree(&poll);
+}
+
+bool preview_may_continue(struct preview *preview, struct analysis *analysis)
+{
+	const struct poll poll = poll_flows(preview, analysis, true);
+
+	return psns_agree(&poll);
 }

@@ -27,4 +27,7 @@ bool previews_complete_each_other(struct preview *a, struct preview *b);
  */
 bool preview_continues(struct preview *preview, struct analysis *analysis, bool named_alike);
 
+/* The same, but it may also begin with hosts that the analysis has not met. */
+bool preview_may_continue(struct preview *preview, struct analysis *analysis);
+
 #endif

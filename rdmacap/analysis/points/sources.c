@@ -14,6 +14,7 @@ static void free_source(void *member)
 	struct source *source = member;
 
 	g_free(source->stem);
+	g_free(source->series);
 	g_free(source);
 }
 
@@ -56,6 +57,15 @@ static char *stem_of(const char *file)
 	return stem;
 }
 
+/* dumpcap and editcap make x.pcap into x_00002_20270104120000.pcap, and tcpdump -C into x.pcap2. */
+static char *series_of(const char *file)
+{
+	g_autoptr(GRegex) added = g_regex_new(
+		"_\\d{5}_\\d{14}(?=[^/]*$)|(?<=\\.pcap)\\d+(?=[^/]*$)", G_REGEX_RAW, 0, NULL);
+
+	return g_regex_replace_literal(added, file ?: "", -1, 0, "", 0, NULL);
+}
+
 void sources_reach(struct sources *sources, uint32_t index)
 {
 	while (sources->all->len <= index) {
@@ -64,6 +74,7 @@ void sources_reach(struct sources *sources, uint32_t index)
 		source->stated = points_at(sources->stated, sources->all->len);
 		source->part = source->stated->parts->pdata[0];
 		source->stem = stem_of(source->stated->origin.file);
+		source->series = series_of(source->stated->origin.file);
 		g_ptr_array_add(sources->all, source);
 	}
 }
@@ -153,6 +164,28 @@ static struct source *find_earlier_part(const struct sources *sources, const str
 	return found;
 }
 
+static bool are_rotated_parts(const struct source *before, const struct source *source)
+{
+	const struct origin *a = &before->stated->origin, *b = &source->stated->origin;
+
+	return !strcmp(before->series, source->series) && g_strcmp0(a->file, b->file) &&
+	       !g_strcmp0(a->port, b->port);
+}
+
+/* A part that begins with new hosts has only its name to go by. */
+static struct source *find_part_by_name(const struct sources *sources, const struct source *source)
+{
+	for (guint i = 0; !states_host(source) && source->preview && i < sources->last_parts->len;
+	     i++) {
+		struct source *before = sources->last_parts->pdata[i];
+
+		if (has_ended(before) && are_rotated_parts(before, source) &&
+		    preview_may_continue(source->preview, before->analysis))
+			return before;
+	}
+	return NULL;
+}
+
 static struct source *find_other_leg(const struct sources *sources, const struct source *source)
 {
 	if (!source->preview || !preview_is_one_sided(source->preview))
@@ -191,7 +224,8 @@ static void put_with(struct sources *sources, struct source *source, const struc
 
 void sources_place(struct sources *sources, struct source *source, uint64_t time)
 {
-	struct source *before = find_earlier_part(sources, source, time);
+	struct source *before =
+		find_earlier_part(sources, source, time) ?: find_part_by_name(sources, source);
 
 	put_with(sources, source, before ?: find_other_leg(sources, source));
 	if (before)

@@ -15,7 +15,8 @@ struct source {
 	uint64_t waiting;	    /* how many those are */
 	uint64_t passed;
 	uint64_t last_time;
-	char *stem; /* its file's name, without the digits */
+	char *stem;   /* its file's name, without the digits */
+	char *series; /* its file's name, without what a rotation added */
 
 	/* Once it is placed. */
 	struct analysis *analysis;
