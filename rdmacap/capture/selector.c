@@ -8,6 +8,19 @@
 #include "filter/run.h"
 #include "filter/word.h"
 
+/* libpcap's optimiser takes cubic time: seconds at this length, and minutes at four times it. */
+#define LONGEST_OPTIMISED 16384U
+
+static int compile(pcap_t *dead, struct bpf_program *program, const char *expression)
+{
+	if (pcap_compile(dead, program, expression, 0, PCAP_NETMASK_UNKNOWN))
+		return -1;
+	if (program->bf_len > LONGEST_OPTIMISED)
+		return 0;
+	pcap_freecode(program);
+	return pcap_compile(dead, program, expression, 1, PCAP_NETMASK_UNKNOWN);
+}
+
 /* The expression has compiled, so only memory can fail here. */
 static struct filter *create_filter(struct selector *selector, const char *expression, int link,
 				    uint32_t kept, struct sniffer_message *message)
@@ -38,7 +51,7 @@ bool selector_compile(struct selector *selector, const char *expression, int lin
 	if (!dead)
 		die_for_memory();
 	*selector = (struct selector){ 0 };
-	if (pcap_compile(dead, &selector->program, expression, 1, PCAP_NETMASK_UNKNOWN))
+	if (compile(dead, &selector->program, expression))
 		snprintf(message.text, sizeof(message.text), "%s", pcap_geterr(dead));
 	else
 		selector->filter = create_filter(selector, expression, link, kept, &message);

@@ -29,18 +29,22 @@ void print_printable_line(const char *format, va_list arguments)
 {
 	g_autofree char *line = g_strdup_vprintf(format, arguments);
 
-	make_printable(line);
-	puts(line);
+	puts(make_printable(line));
+}
+
+__attribute__((format(printf, 1, 0))) static void say_line(const char *format, va_list arguments,
+							   const char *ending)
+{
+	g_autofree char *line = g_strdup_vprintf(format, arguments);
+
+	fprintf(stderr, "rdmacap: %s%s\n", make_printable(line), ending);
 }
 
 #define SAY(ending)                                                                                \
-	char line[2048];                                                                           \
 	va_list arguments;                                                                         \
 	va_start(arguments, format);                                                               \
-	vsnprintf(line, sizeof(line), format, arguments);                                          \
-	va_end(arguments);                                                                         \
-	make_printable(line);                                                                      \
-	fprintf(stderr, "rdmacap: %s%s\n", line, ending)
+	say_line(format, arguments, ending);                                                       \
+	va_end(arguments)
 
 void complain(const char *format, ...)
 {

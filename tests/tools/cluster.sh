@@ -395,6 +395,10 @@ test_mistakes_are_explained() {
 		has err "\"$list\""
 	done
 	[ ! -e pwned ]
+	for list in 'n[1-100000000]' 'r[1-9999]n[1-9999]' 'n[1-4097]'; do
+		exits 1 --nodes "$list" --launcher clush
+		has err 'more than the 4096 '
+	done
 	PATH=/nowhere "$unpacked/bin/rdmacap" cluster --nodes n1 2>err && fail "it found a launcher"
 	has err 'neither srun nor clush'
 	setpriv --reuid nobody --inh-caps +dac_read_search --ambient-caps +dac_read_search \

@@ -93,4 +93,26 @@ test_a_display_filter_gets_our_spelling() {
 	has err "write: rdma psn 7"
 }
 
+test_a_very_long_filter_works_or_says_why_not() {
+	local file=$captures/rc-send.pcap
+
+	same "$(rdmacap print -r "$file" port 4791)" "$(rdmacap print -r "$file" "port $(seq -s ' or ' 4400 4800)")"
+	! rdmacap print -r "$file" "rdma qp $(seq -s ' or ' 2000)" 2>err || fail "it compiled"
+	has err 'a filter takes 256 rdma words at most'
+}
+
+test_a_file_past_a_limit_is_refused_with_the_limit() {
+	/usr/bin/python3 - <<-'END'
+		import struct
+		section = struct.pack('<IIIHHqI', 0x0a0d0d0a, 28, 0x1a2b3c4d, 1, 0, -1, 28)
+		interface = struct.pack('<IIHHII', 1, 20, 1, 0, 0, 20)
+		open('block', 'wb').write(section + interface + struct.pack('<III', 6, 17 << 20, 0))
+		open('interfaces', 'wb').write(section + interface * 1000001)
+	END
+	! rdmacap print -r block 2>err || fail "it succeeded"
+	has err 'claims 17825792 bytes, and may have 16 MiB'
+	! rdmacap print -r interfaces 2>err || fail "it succeeded"
+	has err 'more than 1000000 interfaces'
+}
+
 run_tests

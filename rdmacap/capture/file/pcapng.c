@@ -121,7 +121,7 @@ static bool read_interface(struct reader *reader, struct body body)
 	struct file_interface *interface;
 	struct body value;
 
-	if (!fixed || reader->all_interfaces == MAX_INTERFACES)
+	if (!fixed)
 		return false;
 	interface = add_interface(reader, fixed, body);
 	for (uint32_t code; (code = next_option(reader, &body, &value));)
@@ -338,8 +338,18 @@ enum read_result pcapng_fill(struct reader *reader, struct batch *batch)
 			break;
 		type = reader_32(reader, block->type);
 		length = reader_32(reader, block->length);
-		if (length < FRAMING || length % 4 || length > STREAM_MAX_RECORD)
+		if (length < FRAMING || length % 4)
 			break;
+		if (unlikely(length > STREAM_MAX_RECORD))
+			return reader_fail(reader,
+					   "is damaged after %ju packets: a pcapng block claims %u "
+					   "bytes, and may have 16 MiB; try pcapfix",
+					   (uintmax_t)reader->packets, length);
+		if (unlikely(type == BLOCK_INTERFACE) && reader->all_interfaces == MAX_INTERFACES)
+			return reader_fail(reader,
+					   "has more than %u interfaces; if it is many files "
+					   "joined, give fewer at a time",
+					   MAX_INTERFACES);
 		block = (const void *)stream_peek(&reader->stream, length);
 		if (!block)
 			return reader_stopped(reader);

@@ -1,11 +1,15 @@
 // SPDX-License-Identifier: BSD-3-Clause
 #include "cmd/cluster/nodelist.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "common/say.h"
 
 #define MAX_NODES 4096U
+
+/* A list may take nodes out of a range again, so a range may be wider than that. */
+#define WIDEST_RANGE 65536
 
 /* Inside an allocation, the others would tie srun to that job. */
 static bool is_stray_setting(const char *variable)
@@ -51,6 +55,35 @@ static bool is_node_name(const char *name)
 	return g_regex_match_simple("^\\w[\\w.:-]{0,252}$", name, G_REGEX_RAW, 0);
 }
 
+static void check_count(uint64_t count)
+{
+	if (count > MAX_NODES)
+		die("%ju nodes are more than the %u that one run takes; give --nodes a part of "
+		    "them",
+		    (uintmax_t)count, MAX_NODES);
+}
+
+/* scontrol refuses a vast list. nodeset would fill the memory with it, even to count a range. */
+static void check_size_for_nodeset(const char *list, const char *about)
+{
+	g_autoptr(GRegex) ranges = g_regex_new("[[,](\\d+)-(\\d+)(?=[],/])", G_REGEX_RAW, 0, NULL);
+	g_autoptr(GMatchInfo) range = NULL;
+	g_auto(GStrv) count = NULL;
+
+	for (g_regex_match(ranges, list, 0, &range); g_match_info_matches(range);
+	     g_match_info_next(range, NULL)) {
+		g_autofree char *low = g_match_info_fetch(range, 1),
+				*high = g_match_info_fetch(range, 2);
+
+		if (strtod(high, NULL) - strtod(low, NULL) >= WIDEST_RANGE)
+			die("the range %s-%s is far more than the %u nodes that one run takes; "
+			    "give --nodes a part of them",
+			    low, high, MAX_NODES);
+	}
+	count = ask((const char *[]){ "nodeset", "--count", "--", list, NULL }, about);
+	check_count(*count ? strtoull(*count, NULL, 10) : 0);
+}
+
 GPtrArray *nodes_of_list(const char *list, enum launcher launcher)
 {
 	const char *const scontrol[] = { "scontrol", "show", "hostnames", "--", list, NULL };
@@ -58,10 +91,13 @@ GPtrArray *nodes_of_list(const char *list, enum launcher launcher)
 		"nodeset", "--expand", "--separator=\\n", "--", list, NULL
 	};
 	g_autofree char *about = g_strdup_printf("the nodes \"%s\"", list);
-	g_auto(GStrv) names = ask(launcher == LAUNCHER_SRUN ? scontrol : nodeset, about);
+	g_auto(GStrv) names = NULL;
 	g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
 	GPtrArray *nodes = g_ptr_array_new_with_free_func(g_free);
 
+	if (launcher == LAUNCHER_CLUSH)
+		check_size_for_nodeset(list, about);
+	names = ask(launcher == LAUNCHER_SRUN ? scontrol : nodeset, about);
 	for (char **name = names; *name; name++) {
 		if (!is_node_name(*name))
 			die("\"%s\" is not a list of nodes; write one such as node[01-16],login2",
@@ -71,9 +107,7 @@ GPtrArray *nodes_of_list(const char *list, enum launcher launcher)
 	}
 	if (!nodes->len)
 		die("\"%s\" names no node; write a list such as node[01-16],login2", list);
-	if (nodes->len > MAX_NODES)
-		die("%u nodes are more than the %u that one run takes; give --nodes a part of them",
-		    nodes->len, MAX_NODES);
+	check_count(nodes->len);
 	return nodes;
 }
 

@@ -143,7 +143,8 @@ void untold_owners_add(struct untold_owners *owners, struct qp_owner *fact)
 	const struct address peer = address_of(fact->peer.kind, fact->peer.bytes);
 	struct untold_qp *qp;
 
-	if (g_hash_table_size(owners->by_qp) + g_hash_table_size(owners->by_remote) >=
+	if (g_hash_table_size(owners->by_qp) + g_hash_table_size(owners->by_remote) +
+		    owners->count >=
 	    MOST_UNTOLD) {
 		g_hash_table_remove_all(owners->by_remote);
 		g_hash_table_remove_all(owners->by_qp);
