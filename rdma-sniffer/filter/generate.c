@@ -415,11 +415,24 @@ static uint32_t field_offset(uint8_t opcode, enum field field)
 	return fields & 1U << field ? offset : 0;
 }
 
+/* Goes to `usual` if the ACK has room for the usual DC header. */
+static void load_short_dc_syndrome(const struct generator *g, label_t usual)
+{
+	const uint32_t offset = SIZE(bth) + SHORT_DC_HEADER_SIZE;
+	const label_t is_short = label(g);
+
+	require_room(g, SIZE(bth) + DC_HEADER_SIZE + AETH_SIZE + ICRC_SIZE, is_short);
+	jump(g->code, usual);
+	place(g->code, is_short);
+	require_room(g, offset + 1, g->no);
+	load(g, BPF_B, offset);
+}
+
 /* Goes on with the field in A, if the packet has it. Each place where it can lie gets one load. */
 static void load_field(const struct generator *g, enum field field)
 {
 	const uint32_t size = field_formats[field].size;
-	const label_t loaded = label(g);
+	const label_t loaded = label(g), dc_ack = label(g);
 	label_t targets[OPCODES], loads[MAX_FIELD_OFFSET] = { NEXT };
 
 	for (uint32_t opcode = 0; opcode < OPCODES; opcode++) {
@@ -429,8 +442,15 @@ static void load_field(const struct generator *g, enum field field)
 			loads[offset] = label(g);
 		targets[opcode] = loads[offset];
 	}
+	if (field == FIELD_SYNDROME)
+		targets[OPCODE_DC_ACK] = dc_ack;
 	load(g, BPF_B, AT(bth, opcode));
 	switch_on_opcode(g, targets);
+	if (field == FIELD_SYNDROME) {
+		place(g->code, dc_ack);
+		load_short_dc_syndrome(g, loads[field_offset(OPCODE_DC_ACK, field)]);
+		jump(g->code, loaded);
+	}
 	for (uint32_t offset = 0; offset < MAX_FIELD_OFFSET; offset++) {
 		if (loads[offset] == NEXT)
 			continue;

@@ -85,7 +85,8 @@ static int hold_promiscuous(struct hardware *hardware, struct sniffer_message *m
 		return refuse_without_net_raw(port, message);
 	return fail_if_exhausted(errno, message)
 		       ?: fail(message,
-			       "%s cannot be made promiscuous (%s); capture where its interface is",
+			       "%s cannot be made promiscuous (%s); capture in the network "
+			       "namespace that has its interface",
 			       port->name, strerror(errno));
 }
 

@@ -46,9 +46,13 @@ enum transport {
 
 #define TRANSPORT_SHIFT 5
 #define OPCODE_UD_SEND 0x64
+#define OPCODE_DC_ACK 0x51
 
 /* What stands between a DC packet's BTH and its usual headers. It is not documented. */
 #define DC_HEADER_SIZE 20U
+
+/* Wireshark's size for it, which holds for an ACK that has no room for the other. */
+#define SHORT_DC_HEADER_SIZE 8U
 
 static inline enum transport transport_of(uint8_t opcode)
 {

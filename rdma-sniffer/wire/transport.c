@@ -13,14 +13,12 @@ static uint64_t number_ending_at(const uint8_t *end, uint32_t size)
 	return be64toh(word) & UINT64_MAX >> (64 - 8 * size);
 }
 
-/* An ACK's AETH is the last thing before its ICRC. */
 static void skip_dc_header(struct wire_packet *packet)
 {
-	const uint32_t length = packet->payload.length, ending = AETH_SIZE + ICRC_SIZE;
-	const bool ack = opcodes[packet->bth->opcode].verb == VERB_ACK;
+	const bool is_short = packet->bth->opcode == OPCODE_DC_ACK &&
+			      packet->payload.length < DC_HEADER_SIZE + AETH_SIZE + ICRC_SIZE;
 
-	pull(packet,
-	     ack && length >= ending ? MIN(DC_HEADER_SIZE, length - ending) : DC_HEADER_SIZE);
+	pull(packet, is_short ? SHORT_DC_HEADER_SIZE : DC_HEADER_SIZE);
 }
 
 void decode_transport(struct wire_packet *packet)

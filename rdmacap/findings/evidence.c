@@ -21,6 +21,7 @@ struct census {
 	uint64_t overdue_flows;
 	uint64_t pooled_flows;
 	uint64_t dc_packets;
+	uint64_t iwarp_flows;
 	uint64_t all_packets; /* of all flows, each at one point */
 	uint32_t snapshot_needed;
 	uint32_t snapshot_to_name; /* what flows carry */
@@ -55,6 +56,7 @@ static struct census take_census(const struct snapshot *snapshot)
 		}
 		if (row->transport == TRANSPORT_DC)
 			census.dc_packets += row->requests + row->responses;
+		census.iwarp_flows += row_is_iwarp(row);
 		if (row->protocol)
 			census.snapshot_needed = MAX(census.snapshot_needed, row->snapshot_needed);
 		else
@@ -114,10 +116,11 @@ static void doubt_missing(GPtrArray *sentences, const struct snapshot *snapshot,
 	if (share_missing(snapshot, census) > MOST_MISSING)
 		say(sentences,
 		    "The capture lacks about %.0f%% of the packets: it was sampled or filtered, or "
-		    "could not keep up. "
-		    "By their PSNs and MSNs the flows carried about %s, at %s. Record with rdmacap "
-		    "dump -s 128.",
+		    "could not keep up. %s %s, at %s. Record with rdmacap dump -s 128.",
 		    100 * share_missing(snapshot, census),
+		    /* Only the frames that were seen are counted on iWARP. */
+		    census->iwarp_flows ? "The flows carried at least"
+					: "By their PSNs and MSNs the flows carried about",
 		    counted(estimate.messages, "message").text,
 		    rate_text(estimate.bits_a_second).text);
 	else if (snapshot->coverage.drops.ring.value &&
@@ -236,10 +239,11 @@ void list_notes(GPtrArray *notes, const struct snapshot *snapshot)
 
 	list_missing(notes, snapshot, &census);
 	if (!notes->len)
-		say(notes, snapshot->coverage.drops.ring.known
-				   ? "The capture dropped nothing, and no PSN is missing."
-				   : "The capture does not say whether it dropped packets; no PSN "
-				     "is missing.");
+		say(notes, "The capture %s no %s is missing.",
+		    snapshot->coverage.drops.ring.known
+			    ? "dropped nothing, and"
+			    : "does not say whether it dropped packets;",
+		    census.iwarp_flows ? "packet of a flow" : "PSN");
 	if (census.pooled_flows)
 		say(notes,
 		    "%s cannot be told apart, since they have the same hosts, source port and "

@@ -106,4 +106,11 @@ test_two_ends_of_iwarp_are_two_points() {
 	same "$(ask '[1, [.flows[] | .messages, .resent]]' "$captures/iwarp-rping.pcap")" "$(ask '[(.points | length), [.flows[] | .messages, .resent]]' part*)"
 }
 
+test_a_thinned_stream_gives_a_lower_bound() {
+	editcap -r "$captures/iwarp-rping.pcap" thinned 1-12 30-36 60-80
+	ask '.verdict' thinned >out
+	has out 'The flows carried at least 13 messages'
+	! rdmacap report thinned "$captures/iwarp-rping.pcap" | grep PSN || fail "iWARP has no PSNs"
+}
+
 run_tests

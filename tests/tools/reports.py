@@ -239,6 +239,9 @@ def other_transports():
     same(("DC", 0x99, 1, 8, 1), (flow["transport"], flow["responder"]["qp"], flow["requests"], flow["bytes"], flow["seq_naks"]))
     for reader in ["rdmacap", "print", "-r"], ["with-library", "tcpdump", "-nr"]:
         same([1, 1], [subprocess.check_output([*reader, "made", word]).count(b"\n") for word in ("rdma nak", "rdma op write")])
+    flow, = of([dc[0], frame(0x51, 7, 5, bytes(8) + b"\x60\0\0\0", back=True)])["flows"]
+    same(1, flow["seq_naks"])
+    same(1, subprocess.check_output(["with-library", "tcpdump", "-nr", "made", "rdma nak"]).count(b"\n"))
     flow, = of([frame(0xBC, 1, rest=bytes(24)), frame(0xBD, 2, rest=struct.pack(">IQII", 0, 8, 0, 8), size=8), frame(0xB0, 2, 0x11, back=True)])["flows"]
     same(["atomic", "flush"], sorted(flow["operations"]))
     got = of([frame(10, 1), frame(0x1E, 2), frame(10, 3), ack(3), frame(0xCA, 1), p.ethernet(0x0800, p.ipv4(17, p.udp(4793, bytes(20))))])
