@@ -134,12 +134,35 @@ static bool is_likelier(struct likeness a, struct likeness b)
 	return (COMPARE(a.port, b.port) ?: COMPARE(a.name, b.name) ?: COMPARE(a.common_start, b.common_start) ?: COMPARE(b.gap, a.gap)) > 0;
 }
 
+/* A TAP's leg of requests may look like retransmissions, where its leg of responses cannot. */
+static bool other_leg_disagrees(const struct sources *sources, const struct source *source,
+				const struct source *before)
+{
+	bool disagrees = false;
+
+	if (!preview_is_one_sided(source->preview))
+		return false;
+	for (guint i = 0; i < sources->previewed->len; i++) {
+		const struct source *other = sources->previewed->pdata[i];
+
+		if (!previews_complete_each_other(source->preview, other->preview))
+			continue;
+		if (other->analysis ? other->analysis == before->analysis
+				    : preview_may_continue(other->preview, before->analysis))
+			return false;
+		disagrees = true;
+	}
+	return disagrees;
+}
+
 /* Without RDMA in it, there is nothing that it could show a second time. */
-static bool continues(const struct source *source, const struct source *before, bool named_alike)
+static bool continues(const struct sources *sources, const struct source *source,
+		      const struct source *before, bool named_alike)
 {
 	if (!source->preview || !preview_has_rdma(source->preview))
 		return named_alike;
-	return preview_continues(source->preview, before->analysis, named_alike);
+	return preview_continues(source->preview, before->analysis, named_alike) &&
+	       (named_alike || !other_leg_disagrees(sources, source, before));
 }
 
 static struct source *find_earlier_part(const struct sources *sources, const struct source *source,
@@ -156,7 +179,7 @@ static struct source *find_earlier_part(const struct sources *sources, const str
 			continue;
 		likeness = likeness_of(before, source, time);
 		if ((!found || is_likelier(likeness, best)) &&
-		    continues(source, before, likeness.name)) {
+		    continues(sources, source, before, likeness.name)) {
 			best = likeness;
 			found = before;
 		}
