@@ -92,6 +92,15 @@ test_simulated_points_match_their_own_account() {
 	python ../simulator/judge_paths.py --rdmacap "$build/bin/rdmacap"
 }
 
+# At these seeds, the TAP's clock is so far ahead that it begins after the requester has ended.
+test_a_tap_does_not_continue_another_point() {
+	local seed
+
+	for seed in 17 44 60; do
+		python ../simulator/judge_paths.py --rdmacap "$build/bin/rdmacap" --seeds "$seed" tap
+	done
+}
+
 test_simulated_clusters_name_their_fault() {
 	python ../simulator/judge_clusters.py --rdmacap "$build/bin/rdmacap"
 }
