@@ -65,8 +65,7 @@ void misuse(const char *format, ...)
 
 void die_for_memory(void)
 {
-	fputs("rdmacap: out of memory; choose fewer packets with a filter, or raise the limit on "
-	      "it\n",
+	fputs("rdmacap: out of memory; choose fewer packets with a filter, or allow more memory\n",
 	      stderr);
 	_exit(EXIT_FAILURE);
 }

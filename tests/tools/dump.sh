@@ -236,6 +236,12 @@ test_a_full_disk_or_a_closed_pipe_is_an_error_and_leaves_whole_packets() {
 	same 1 "$(cat status)"
 }
 
+test_a_closed_pipe_ends_a_capture_of_a_quiet_port() {
+	dump burst=1 -w - | head -c 1 >/dev/null
+	has err "cannot write standard output: Broken pipe"
+	same 1 "$(cat status)"
+}
+
 test_a_failed_start_leaves_the_file_alone() {
 	local arguments
 

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: BSD-3-Clause
 /* The recorder: its start, its end, and the thread that shows its progress. */
 #include <errno.h>
+#include <poll.h>
+#include <signal.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -42,6 +44,16 @@ static void heed_second_signal(struct recorder *recorder, uint32_t *attempts)
 	_exit(EXIT_FAILURE);
 }
 
+/* On a quiet port no write would show that Wireshark has gone, and the sniffer would stay on. */
+static void stop_if_reader_left(const struct recording *recording)
+{
+	struct pollfd output = { STDOUT_FILENO, 0, 0 };
+
+	if (!live_interruptions && !strcmp(recording->path, "-") && poll(&output, 1, 0) > 0 &&
+	    output.revents & (POLLERR | POLLHUP))
+		kill(getpid(), SIGTERM);
+}
+
 static void *monitor(void *argument)
 {
 	struct recorder *recorder = argument;
@@ -55,6 +67,8 @@ static void *monitor(void *argument)
 		for (int tick = 0; tick < TICKS_A_SECOND && !last; tick++) {
 			last = g_async_queue_timeout_pop(recorder->finished, TICK_US);
 			heed_second_signal(recorder, &attempts);
+			if (!last)
+				stop_if_reader_left(recording);
 		}
 		progress = progress_of(recorder);
 		progress.bits_a_second = 8e9 * (double)(progress.bytes - before) /

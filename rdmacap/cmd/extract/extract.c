@@ -87,11 +87,9 @@ static void parse(struct settings *settings, int argc, char **argv)
 		switch (option) {
 		case 'h':
 			exit(fputs(usage, stdout) < 0);
-
 		case 'w':
 			settings->path = optarg;
 			break;
-
 		case FINDING:
 			settings->finding = number_argument("--finding", optarg, 1, UINT32_MAX);
 			break;
