@@ -28,7 +28,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	for (guint i = 0; i < report.snapshot.rows->len; i++) {
 		const struct row *row = snapshot_row(&report.snapshot, i);
 
-		assert(row_resent(row) + row_completed(row).messages <= row->requests);
+		assert(row_resent(row) <= row->requests);
+		/* A TCP segment may hold several messages, and count as resent the first time it is
+		 * seen. */
+		assert(row_is_iwarp(row) ||
+		       row_resent(row) + row_completed(row).messages <= row->requests);
 		assert(row_completed(row).bytes <= row->sent_bytes);
 		assert(row_count(row, COUNT_GAPS) <= INT64_MAX &&
 		       row_count(row, COUNT_MISSED) <= INT64_MAX);

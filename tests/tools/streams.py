@@ -158,6 +158,20 @@ def losses():
     sides = {suspect["side"] for suspect in connection.report()["suspects"]}
     same(False, "path" in sides)
 
+    # A host that only answers READs sends its own segments again, and those losses are in its direction.
+    connection = Connection()
+    for _ in range(10):
+        connection.put(0, untagged(1, 1, struct.pack(">IQIIQ", 5, 0, 300, 9, 0)))
+        connection.received[1] = connection.sent[0]
+        for last in False, False, True:
+            start = connection.put(1, tagged(2, 100, last))
+            connection.segment(1, start, tagged(2, 100, last), after=204 * MS)
+            connection.ack(0)
+    got = connection.report()
+    same([("10.0.0.2", 61, 30, {}), ("10.0.0.1", 11, 0, {"read": (10, 3000)})],
+         [(flow["requester"]["address"], flow["requests"], flow["resent"], counts(flow)) for flow in got["flows"]])
+    same(set(), {(one["side"], one["address"]) for one in got["suspects"]} & {("sender", "10.0.0.1"), ("receiver", "10.0.0.2")})
+
     # Only an ACK's sequence number shows that the last segment was lost on its way here.
     for delay, expected in (204 * MS, (1, 1)), (20 * US, (0, 0)):
         connection = Connection()
@@ -182,6 +196,16 @@ def losses():
     connection.ack(1, window=0)
     connection.ack(1, after=300 * MS)
     same({("rnr", "warning")}, kinds(connection.report()))
+
+    # It is the reader that is slow to take its responses.
+    connection = Connection()
+    connection.put(0, read_into(5))
+    connection.received[1] = connection.sent[0]
+    connection.put(1, tagged(2, 100))
+    connection.ack(0, window=0)
+    connection.ack(0, after=300 * MS)
+    got = connection.report()
+    same(["10.0.0.1"], [got["flows"][finding["flow"]]["responder"]["address"] for finding in got["findings"]])
 
 
 def endings():

@@ -4,9 +4,17 @@
 /* Apart from the ids of channels' rows. */
 #define FIRST_ID (UINT64_C(1) << 62)
 
+/* It sent a segment again, or found the other end's window closed. */
+static bool was_held_up(const struct stream_half *half)
+{
+	return half->resent_time != INT64_MIN ||
+	       (half->ledger && half->ledger->counts[COUNT_RNR_NAKS]);
+}
+
+/* TCP has no requester: what holds up an end that only answers lies in that end's direction. */
 static bool is_a_flow(const struct stream_half *half)
 {
-	return half->requests ||
+	return half->requests || was_held_up(half) ||
 	       (!half->peer->requests &&
 		(half->ledger || half->framed.next - half->first > MPA_LONGEST_START));
 }
