@@ -65,6 +65,7 @@ struct fatal_nak {
 	uint64_t va;
 	uint32_t rkey;
 	uint32_t termination; /* on iWARP: the first word of its Terminate message */
+	bool is_reset;	      /* on iWARP: a TCP reset came in place of that */
 };
 
 /* The retransmissions at the end that made no progress. */

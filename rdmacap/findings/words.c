@@ -91,6 +91,8 @@ const char *row_fatal_reason(const struct row *row)
 {
 	const struct fatal_nak *fatal = &row_ledger(row)->fatal;
 
+	if (fatal->is_reset)
+		return "a TCP reset";
 	return row_is_iwarp(row) ? termination_reason(fatal->termination)
 				 : nak_reason(fatal->syndrome);
 }

@@ -30,9 +30,9 @@ class Connection:
         for side, key in enumerate([b"MPA ID Req Frame", b"MPA ID Rep Frame"] * handshake):
             self.send(side, key + bytes([flags * side, 1, 0, 0]))
 
-    def segment(self, side, sequence, payload=b"", window=500, after=20 * US):
+    def segment(self, side, sequence, payload=b"", window=500, after=20 * US, flags=0x10):
         ports = (40000, 7174)[::1 - 2 * side]
-        tcp = struct.pack(">HHIIBBH4x", *ports, sequence % 2**32, self.received[side] % 2**32, 0x50, 0x10, window)
+        tcp = struct.pack(">HHIIBBH4x", *ports, sequence % 2**32, self.received[side] % 2**32, 0x50, flags, window)
         self.time += after
         self.packets.append((self.time, p.ethernet(0x0800, p.ipv4(6, tcp + payload, 1 + side, 2 - side)), ""))
 
@@ -216,6 +216,22 @@ def endings():
     connection.send(1, untagged(7, 2, struct.pack(">I", 0x11010000)))
     got = connection.report()
     same(({("nak", "error")}, ["base or bounds violation"]), (kinds(got), [flow["fatal"]["reason"] for flow in got["flows"]]))
+
+    # A reset is a fault only if it leaves a request unanswered.
+    for request, acknowledges, reason in (tagged(0, 100), False, "a TCP reset"), (tagged(0, 100), True, None), (read_into(5), True, "a TCP reset"):
+        connection = Connection()
+        connection.put(0, request)
+        if acknowledges:
+            connection.received[1] = connection.sent[0]
+        connection.segment(1, connection.sent[1], window=0, flags=0x14)
+        got = connection.report()
+        same(({("nak", "error")} if reason else set(), [reason]), (kinds(got), [flow["fatal"] and flow["fatal"]["reason"] for flow in got["flows"]]))
+
+    # TCP's ACK is no answer to a READ.
+    connection = Connection()
+    connection.send(0, read_into(5))
+    connection.ack(1, after=1000 * MS)
+    same("inconclusive", connection.report()["outcome"])
 
 
 def storage():

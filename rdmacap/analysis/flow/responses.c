@@ -138,8 +138,7 @@ static struct fatal_nak describe_fatal(const struct flow *flow, const struct sig
 	if (!run)
 		return (struct fatal_nak){ .psn = nak->psn, .syndrome = nak->syndrome };
 	return (struct fatal_nak){ nak->psn,   nak->syndrome, run->opcode,
-				   run->frame, run->va,	      run->rkey,
-				   0 };
+				   run->frame, run->va,	      .rkey = run->rkey };
 }
 
 /* The same NAK again, with no request in between to draw it. */

@@ -145,6 +145,11 @@ static inline void *line_up_head(const struct line_up *line)
 	return line_up_at(line, 0);
 }
 
+static inline void *line_up_tail(const struct line_up *line)
+{
+	return line_up_length(line) ? line_up_at(line, line_up_length(line) - 1) : NULL;
+}
+
 void line_up_add(struct line_up *line, const void *member, guint size);
 void line_up_drop(struct line_up *line);
 

@@ -205,6 +205,17 @@ void complete_responses(struct stream_half *half, int64_t time)
 		match_response(half, response, MAX(time, response->time));
 }
 
+int64_t read_unanswered_since(const struct stream_half *half)
+{
+	const struct open_read *newest = line_up_tail(&half->reads);
+	const struct stream_half *peer = half->peer;
+	const bool lacks_bytes =
+		window_first_lacking(&peer->bytes, peer->acknowledged) < peer->bytes.next ||
+		peer->acknowledged > peer->bytes.next;
+
+	return newest && peer->last.time < newest->time && !lacks_bytes ? newest->time : INT64_MAX;
+}
+
 /* It ends the other end's requests, so it is that flow's. */
 static void take_terminate(struct streams *streams, struct stream_half *half,
 			   const struct frame *frame)

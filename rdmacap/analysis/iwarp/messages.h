@@ -18,4 +18,7 @@ void complete_messages(struct stream_half *half, int64_t time, bool bare);
  */
 void complete_responses(struct stream_half *half, int64_t time);
 
+/* The time of the newest READ, if the other end has sent no byte since; or else INT64_MAX. */
+int64_t read_unanswered_since(const struct stream_half *half);
+
 #endif

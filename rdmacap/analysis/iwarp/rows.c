@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: BSD-3-Clause
 #include "analysis/iwarp/rows.h"
 
+#include "analysis/iwarp/messages.h"
+
 /* Apart from the ids of channels' rows. */
 #define FIRST_ID (UINT64_C(1) << 62)
 
@@ -83,8 +85,8 @@ void add_stream_row(struct snapshot *snapshot, const struct intake *intake,
 			   .read_latency = latency_quantiles(&half->read_latency),
 			   .began = half->has_data ? half->began : peer->began,
 			   .ended = MAX(half->time, peer->time),
-			   .unanswered_since =
-				   oldest ? MAX(oldest->time, half->last.time) : INT64_MAX,
+			   .unanswered_since = oldest ? MAX(oldest->time, half->last.time)
+						      : read_unanswered_since(half),
 			   .trace = half->trace };
 
 	if (!is_a_flow(half))

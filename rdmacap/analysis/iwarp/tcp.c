@@ -196,6 +196,37 @@ static void begin_data(struct stream_half *half, const struct tcp_sighting *segm
 	half->began = moment_of(segment->seen);
 }
 
+static bool was_ended(const struct stream_half *half)
+{
+	return half->ledger && half->ledger->counts[COUNT_FATAL_NAKS];
+}
+
+/* A reset may itself acknowledge the last bytes. */
+static bool reset_cuts_requests_off(const struct stream_half *requester,
+				    const struct tcp_header *reset)
+{
+	const struct unacknowledged *newest = line_up_tail(&requester->unacknowledged);
+
+	if (read_unanswered_since(requester) != INT64_MAX)
+		return true;
+	return newest && !(reset->flags & TH_ACK &&
+			   sequence_near(newest->end, be32toh(reset->acknowledged)) >= newest->end);
+}
+
+/* Some programs close every connection with a reset, so only one that fails requests is a fault. */
+static void take_reset(struct streams *streams, struct stream_half *half,
+		       const struct tcp_sighting *segment)
+{
+	struct stream_half *requester = half->peer;
+
+	if (was_ended(half) || was_ended(requester) ||
+	    !reset_cuts_requests_off(requester, segment->packet->tcp))
+		return;
+	ledger_of(&requester->ledger)->counts[COUNT_FATAL_NAKS]++;
+	requester->ledger->fatal.is_reset = true;
+	note(streams, requester, INCIDENT_FATAL_NAK, segment);
+}
+
 void take_tcp(struct streams *streams, struct stream_half *half, const struct tcp_sighting *segment)
 {
 	const struct wire_packet *packet = segment->packet;
@@ -217,8 +248,10 @@ void take_tcp(struct streams *streams, struct stream_half *half, const struct tc
 		commands_disconnect(half->commands, half->time);
 		commands_disconnect(half->peer->commands, half->time);
 	}
-	if (packet->tcp->flags & TH_RST)
+	if (packet->tcp->flags & TH_RST) {
+		take_reset(streams, half, segment);
 		return;
+	}
 	if (packet->tcp->flags & TH_ACK && half->peer->has_data)
 		take_ack(streams, half->peer, segment);
 	if (packet->payload.length && !is_probe(half, segment, start))

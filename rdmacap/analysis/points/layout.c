@@ -93,6 +93,7 @@ static void code_ledger(const struct layout *layout, struct ledger *ledger)
 	CODE(codec, ledger->fatal.va, UINT64_MAX);
 	CODE(codec, ledger->fatal.rkey, UINT32_MAX);
 	CODE(codec, ledger->fatal.termination, UINT32_MAX);
+	CODE_FLAG(codec, ledger->fatal.is_reset);
 	if (ledger->fatal.request_frame && !opcodes[ledger->fatal.opcode].name)
 		codec_fail(codec);
 	CODE(codec, ledger->standstill.rounds, INT32_MAX);

@@ -14,10 +14,17 @@ static bool shows_termination(const struct context *context, const struct row *r
 
 static void tell_termination(const struct context *context, const struct row *row, GString *text)
 {
+	const uintmax_t frame = row->ledger->first[INCIDENT_FATAL_NAK].frame;
+
 	(void)context;
-	g_string_append_printf(text, "was ended by a Terminate message in packet %ju: %s",
-			       (uintmax_t)row->ledger->first[INCIDENT_FATAL_NAK].frame,
-			       row_fatal_reason(row));
+	if (row->ledger->fatal.is_reset)
+		g_string_append_printf(text,
+				       "was ended by a TCP reset from the responder in packet %ju, "
+				       "with requests unanswered",
+				       frame);
+	else
+		g_string_append_printf(text, "was ended by a Terminate message in packet %ju: %s",
+				       frame, row_fatal_reason(row));
 }
 
 static bool shows_timeout(const struct context *context, const struct row *row,
