@@ -160,6 +160,8 @@ static uint64_t play_all(struct tournament *tournament, const struct merge *merg
 						? key_of(merge->lanes[i].batch.next->time, base, i)
 						: NEVER;
 	for (size_t match = entrants - 1; match; match--) {
+		/* At least two enter. */
+		/* NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult) */
 		winners[match] = MIN(winners[2 * match], winners[2 * match + 1]);
 		tournament->losers[match] = MAX(winners[2 * match], winners[2 * match + 1]);
 	}
@@ -183,8 +185,7 @@ int merge_borrow(struct merge *merge, struct sniffer_batch *batch, struct sniffe
 	const uint64_t limit = find_limit(merge);
 	struct sniffer_packet *out = batch->next, *const end = out + SNIFFER_BATCH;
 	struct sniffer_packet *heads[MAX_SOURCES];
-	/* Each lane's key after its head's, worked out a turn early so that the choice need not
-	 * wait. */
+	/* Each lane's next key, worked out a turn early so that the choice need not wait. */
 	uint64_t following[MAX_SOURCES];
 	uint64_t base = NEVER, first, last;
 	struct tournament tournament;

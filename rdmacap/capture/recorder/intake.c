@@ -7,7 +7,7 @@
 
 /* The spool has left the cache when its turn comes again. A longer copy fetches ahead by itself. */
 #define FETCH_LEAD (4 * KIB)
-#define LONGEST_FETCH (4 * CACHE_LINE)
+#define LONGEST_FETCH ((size_t)4 * CACHE_LINE)
 
 /* When the ring is empty, no packet older than this is still to come. */
 #define IN_FLIGHT_NS (60 * NS_PER_MS)
