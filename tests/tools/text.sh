@@ -106,7 +106,8 @@ test_json_and_the_page_hold_only_strings() {
 test_an_excerpts_comments_are_text() {
 	record_both_ends
 	rm "run$nasty/cut$nasty"
-	rdmacap extract "run$nasty" --finding 1 -w excerpt 2>err
+	# Which finding comes first depends on the replay's pace.
+	rdmacap extract "run$nasty" -w excerpt rdma qp 0x12 or 0x22 2>err
 	same 1 "$(grep -c 'left out' err)"
 	capinfos -k -I excerpt >out
 	has out 'sender?[2J'
