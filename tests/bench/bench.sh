@@ -151,6 +151,11 @@ record() {
 	best live "$@" -i mlx5_0 -c "$1" -w "$work/file"
 }
 
+# replayed PACKETS COMMAND...: like live, on the file of that many packets.
+replayed() {
+	traffic=patient,replay=$work/flows.$1,own-time,signal=2 live "$@"
+}
+
 section_programs() {
 	local program packets qps rate memory
 
@@ -164,9 +169,11 @@ section_programs() {
 	then=,signal=2 row 'rdmacap ibdump' "best live 1000000 rdmacap ibdump -w $work/file" \
 		'then= peer record 250000 tcpdump'
 	# The adapter's own packets break the protocol at these sizes, which print would spell out on each line.
-	/usr/bin/python3 -B "$SOURCE/tests/bench/flows.py" 200 2000000 >"$work/flows"
-	sizes=1100 traffic=patient,replay=$work/flows,own-time row 'rdmacap print -i' \
-		'best live 2000000 rdmacap print -c 2000000' 'peer best live 200000 tcpdump -ni mlx5_0 -c 200000'
+	for packets in 200000 2000000; do
+		/usr/bin/python3 -B "$SOURCE/tests/bench/flows.py" 200 "$packets" >"$work/flows.$packets"
+	done
+	sizes=1100 row 'rdmacap print -i' 'best replayed 2000000 rdmacap print' \
+		'peer best replayed 200000 tcpdump -ni mlx5_0'
 	for packets in 400000 4000000; do
 		size=1100 record "$packets" rdmacap dump >/dev/null
 		read -r rate memory <"$work/used"
